@@ -9,12 +9,12 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from support.listing import NOW
 
+from stocktake.collect.walking import read_listing
 from stocktake.discover import plan_route
 from stocktake.extract import Extractor
 from stocktake.model.errors import SourceError
 from stocktake.model.http import Response
 from stocktake.model.observation import decode_json, encode_json
-from stocktake.run.walking import read_listing
 from stocktake.source import load_source
 from stocktake.source.presets import preset_names
 

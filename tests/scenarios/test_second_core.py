@@ -7,7 +7,7 @@ import time
 import pytest
 from support.shop import cut_in_price, sign_in_wall
 
-from stocktake.run import second_core
+from stocktake.collect import second_core
 
 
 @pytest.fixture

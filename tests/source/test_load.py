@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stocktake import SourceError, load_source
-from stocktake.run.tools import Tools
+from stocktake.collect.tools import Tools
 
 TEXT = """
 name = "acme"

@@ -9,6 +9,10 @@ import msgspec
 from stocktake.api.ledgers import Location, locate, reading
 from stocktake.api.loop import run_stoppable, run_sync
 from stocktake.api.notifying import notified
+from stocktake.collect.collected import Collected
+from stocktake.collect.crawl import Collection
+from stocktake.collect.preview import preview_source
+from stocktake.collect.tools import Tools
 from stocktake.deliver.notify import Notifier
 from stocktake.ledger import open_ledger
 from stocktake.ledger.staging import has_resumable_run
@@ -17,11 +21,7 @@ from stocktake.model.preview import Preview
 from stocktake.model.report import Progress, Report, RunKind
 from stocktake.model.staged import digest_of
 from stocktake.run.attempt import attempt
-from stocktake.run.collect import Collection
-from stocktake.run.collected import Collected
 from stocktake.run.commit import commit_run
-from stocktake.run.preview import preview_source
-from stocktake.run.tools import Tools
 from stocktake.source import SourceLike, load_source
 
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from stocktake.api.ledgers import Location, locate
 from stocktake.api.notifying import notified
+from stocktake.collect.collected import Collected
+from stocktake.collect.parsers import salt_of
 from stocktake.deliver.notify import Notifier
 from stocktake.discover import scope_of
 from stocktake.extract import Extractor
@@ -34,9 +36,7 @@ from stocktake.model.observation import Reading, Unknown
 from stocktake.model.report import Report
 from stocktake.model.staged import Capture, Packer
 from stocktake.run.attempt import attempt
-from stocktake.run.collected import Collected
 from stocktake.run.commit import commit_run
-from stocktake.run.parsers import salt_of
 from stocktake.source import Source
 from stocktake.source.catalog import MAX_ROUTES, suggest
 from stocktake.source.secrets import Secrets

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stocktake.collect.collected import Collected
 from stocktake.coverage.cells import longest_first
 from stocktake.coverage.drops import watch_segments
 from stocktake.coverage.evidence import Evidence
@@ -25,7 +26,6 @@ from stocktake.model.coverage import (
     Thirds,
     Watch,
 )
-from stocktake.run.collected import Collected
 from stocktake.run.grouping import evidence_of
 from stocktake.run.strays import Unread
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from stocktake.collect.collected import Collected
 from stocktake.decide import findings
 from stocktake.decide.alerts import identified, split_accepted
 from stocktake.decide.counts import Counts
@@ -25,7 +26,6 @@ from stocktake.model.alerts import Alert
 from stocktake.model.report import FieldCounts, Report
 from stocktake.model.times import duration, iso
 from stocktake.run.assess import assess
-from stocktake.run.collected import Collected
 from stocktake.run.deciding import Deciding
 from stocktake.run.gating import Gating
 from stocktake.run.strays import Unread, sort_strays

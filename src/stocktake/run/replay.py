@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
+from stocktake.collect.parsers import as_it_was
 from stocktake.decide.parser import Replayed, objection
 from stocktake.decide.tally import Tally
 from stocktake.extract import Extractor
@@ -13,7 +14,6 @@ from stocktake.model.http import Response
 from stocktake.model.items import Item
 from stocktake.model.memory import Parser
 from stocktake.model.observation import Complete, Observation, Reading, Unknown
-from stocktake.run.parsers import as_it_was
 
 SAMPLE = 1_000  # items, beside one per segment and those that would change
 _NOT_READ = Unknown("selector_missing")

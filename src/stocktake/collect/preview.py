@@ -3,15 +3,15 @@
 import asyncio
 from functools import partial
 
+from stocktake.collect.hiding import hidden
+from stocktake.collect.tools import Tools
+from stocktake.collect.walking import read_listing, walk
 from stocktake.discover import Ask, Planner
 from stocktake.fetch import Fetcher
 from stocktake.model.http import Request, Response
 from stocktake.model.observation import Reading, Unknown
 from stocktake.model.pages import Listing
 from stocktake.model.preview import Preview, PreviewItem, PreviewRoute
-from stocktake.run.hiding import hidden
-from stocktake.run.tools import Tools
-from stocktake.run.walking import read_listing, walk
 
 
 class _Route:

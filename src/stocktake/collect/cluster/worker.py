@@ -12,13 +12,13 @@ from distributed import get_worker
 from msgspec import Struct
 
 import stocktake
+from stocktake.collect.cluster.pace import SharedPace
+from stocktake.collect.tools import Tools
+from stocktake.collect.visiting import Errand
 from stocktake.fetch import Fetcher
 from stocktake.ledger.archive import Sibling
 from stocktake.model.errors import UsageError
 from stocktake.model.staged import Visit, digest_of
-from stocktake.run.cluster.pace import SharedPace
-from stocktake.run.tools import Tools
-from stocktake.run.visiting import Errand
 from stocktake.source import Source
 
 _IDLE_SECONDS = 30  # after which a run's connections and browser are closed

@@ -6,6 +6,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from stocktake.collect.second_core import Reader, SharedParser
+from stocktake.collect.tools import Tools
+from stocktake.collect.walking import read_listing, walk
 from stocktake.decide.life import family
 from stocktake.discover import Ask, Planner
 from stocktake.extract import Extractor
@@ -16,9 +19,6 @@ from stocktake.ledger.staging import Staging
 from stocktake.model.http import Response
 from stocktake.model.pages import Listing
 from stocktake.model.staged import digest_of, encoded
-from stocktake.run.second_core import Reader, SharedParser
-from stocktake.run.tools import Tools
-from stocktake.run.walking import read_listing, walk
 
 
 def _read(route: str, ask: Ask, extractor: Extractor, reply: Response) -> Listing:

@@ -4,13 +4,13 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Collection
 
+from stocktake.collect.crew import Crew
+from stocktake.collect.visiting import Errand
 from stocktake.decide.refresh import is_page_due, shortest_refresh
 from stocktake.ledger import Ledger
 from stocktake.ledger.staging import Staging
 from stocktake.model.items import Item
 from stocktake.model.staged import KnownPage, Visit
-from stocktake.run.crew import Crew
-from stocktake.run.visiting import Errand
 
 _TAKEN_AT_ONCE = 500
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from stocktake.collect.parsers import parsers_of, salt_of
+from stocktake.collect.visiting import Visitor
 from stocktake.discover import Planner, plan_route
 from stocktake.extract import Extractor
 from stocktake.model.errors import SourceError
-from stocktake.run.parsers import parsers_of, salt_of
-from stocktake.run.visiting import Visitor
 from stocktake.source import Source
 from stocktake.source.secrets import Secrets
 

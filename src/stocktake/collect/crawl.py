@@ -7,6 +7,15 @@ from functools import partial
 from random import Random
 from typing import Literal
 
+from stocktake.collect.collected import Collected
+from stocktake.collect.crew import Crew, LocalCrew
+from stocktake.collect.hiding import hidden, revealed
+from stocktake.collect.listings import Listings
+from stocktake.collect.pages import Pages
+from stocktake.collect.probe import Probing
+from stocktake.collect.routes import route_findings
+from stocktake.collect.second_core import SharedParser
+from stocktake.collect.tools import Tools
 from stocktake.decide.life import is_due_for_recheck
 from stocktake.discover import Planner, scope_of
 from stocktake.fetch import Fetcher
@@ -15,15 +24,6 @@ from stocktake.ledger.staging import Staging
 from stocktake.model.alerts import Alert
 from stocktake.model.errors import Interrupted
 from stocktake.model.report import Progress
-from stocktake.run.collected import Collected
-from stocktake.run.crew import Crew, LocalCrew
-from stocktake.run.hiding import hidden, revealed
-from stocktake.run.listings import Listings
-from stocktake.run.pages import Pages
-from stocktake.run.probe import Probing
-from stocktake.run.routes import route_findings
-from stocktake.run.second_core import SharedParser
-from stocktake.run.tools import Tools
 
 _TICK = 0.1
 
@@ -51,7 +51,7 @@ class Collection:
             fetcher = Fetcher(tools.secrets.resolved)
             await self._run_with(fetcher, LocalCrew(tools, fetcher, self._parser))
             return
-        from stocktake.run.cluster.coordinator import cluster_crew
+        from stocktake.collect.cluster.coordinator import cluster_crew
 
         async with cluster_crew(cluster, tools, self._staging) as crew:
             await self._run_with(Fetcher(tools.secrets.resolved, crew.pace), crew)

@@ -12,13 +12,13 @@ import msgspec
 from distributed import Client, KilledWorker, Security
 from distributed.comm.addressing import get_address_host_port, parse_address
 
+from stocktake.collect.cluster.pace import PaceKeeper, SharedPace
+from stocktake.collect.cluster.worker import Done, Order, build, refusal, visit_batch
+from stocktake.collect.tools import Tools
+from stocktake.collect.visiting import Errand
 from stocktake.ledger.staging import Staging
 from stocktake.model.errors import StocktakeError, UsageError
 from stocktake.model.staged import Visit
-from stocktake.run.cluster.pace import PaceKeeper, SharedPace
-from stocktake.run.cluster.worker import Done, Order, build, refusal, visit_batch
-from stocktake.run.tools import Tools
-from stocktake.run.visiting import Errand
 from stocktake.source.operations import Alerts, Archive
 
 _CONNECT_SECONDS, _WORKERLESS_SECONDS = 10, 60
@@ -132,7 +132,7 @@ async def _threads(client: Any) -> int:
 async def _check_builds(client: Any) -> None:
     def ask() -> str:  # sent whole, since the other side may have no stocktake to import it from
         try:
-            from stocktake.run.cluster.worker import build
+            from stocktake.collect.cluster.worker import build
         except ImportError:
             return "no stocktake that can work in a cluster"
         return f"stocktake {build()}"

@@ -7,6 +7,8 @@ from random import Random
 
 from msgspec.structs import replace
 
+from stocktake.collect.tools import Tools
+from stocktake.collect.visiting import Errand
 from stocktake.coverage.probe import Score, is_in_scope, shuffled_ids
 from stocktake.decide.settle import segment_of
 from stocktake.fetch import Fetcher
@@ -17,8 +19,6 @@ from stocktake.model.coverage import ProbeCounts
 from stocktake.model.observation import Reading
 from stocktake.model.staged import Visit
 from stocktake.model.statuses import NOT_THERE
-from stocktake.run.tools import Tools
-from stocktake.run.visiting import Errand
 from stocktake.source.contract import Probe
 
 _decode_reading = decoder(Reading)

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Protocol
 
+from stocktake.collect.second_core import SharedParser
+from stocktake.collect.tools import Tools
+from stocktake.collect.visiting import Errand
 from stocktake.extract import Extractor
 from stocktake.fetch import Fetcher
 from stocktake.model.staged import Visit
-from stocktake.run.second_core import SharedParser
-from stocktake.run.tools import Tools
-from stocktake.run.visiting import Errand
 
 _LANES_PER_SLOT, _FEWEST_LANES = 3, 32  # some wait out a retry, or another host
 

@@ -1,0 +1,1 @@
+"""The ways in: each stages observations for the pipeline to decide on."""
