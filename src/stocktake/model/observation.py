@@ -19,6 +19,7 @@ Reason: TypeAlias = Literal[
     "robots",
     "wrong_item",
     "invalid",
+    "conflict",
     "held",
 ]
 
@@ -47,6 +48,15 @@ class Unknown(Struct, frozen=True, gc=False, array_like=True):
 Observation: TypeAlias = Complete | Unknown
 
 
+class Check(Struct, frozen=True, gc=False, array_like=True):
+    """Two selectors of a field, by their place in its list, that both read a value."""
+
+    field: str
+    first: int
+    second: int
+    agreed: bool
+
+
 class Layout(Struct, frozen=True, array_like=True):
     """How a reading's values sat in their page. Most items of a site share a few layouts."""
 
@@ -55,6 +65,10 @@ class Layout(Struct, frozen=True, array_like=True):
     places: tuple[tuple[str, str], ...] = ()
     confirmed: tuple[str, ...] = ()  # fields on which a later selector agreed with the first
     conflicts: tuple[str, ...] = ()  # fields on which a later selector disagreed
+    checks: tuple[Check, ...] = ()
+    # (field, the words beside its value that were not understood). Such a value stands only if the
+    # wording gate lets it.
+    wordings: tuple[tuple[str, str], ...] = ()
 
 
 class Reading(Struct, gc=False, array_like=True):
