@@ -15,6 +15,7 @@ from stocktake.extract.availability import availability_of
 from stocktake.extract.currencies import codes_of, currency_code, same_currency
 from stocktake.extract.dates import read_date, spelled_date
 from stocktake.extract.elements import text_of
+from stocktake.extract.gtin import read_gtin
 from stocktake.extract.numbers import EXACT, MACHINE_NUMBER, canonical, decimal_mark_of, read_number
 from stocktake.extract.page import NO_PAGE, Page
 from stocktake.extract.patterns import Pattern
@@ -37,6 +38,7 @@ NORMALISER_VERSIONS: dict[FieldType, int] = {
     "url": 1,
     "currency": 1,
     "availability": 1,
+    "gtin": 1,
 }
 MAX_VALUE = 1_000_000  # characters
 CURRENCY_MEMBERS = ("priceCurrency", "currency", "currency_code", "currencyCode")
@@ -246,6 +248,7 @@ _READERS: dict[FieldType, Callable[[str, Field, Page], Value]] = {
     "url": _url,
     "currency": _currency,
     "availability": _availability,
+    "gtin": lambda text, spec, page: read_gtin(text),
 }
 
 

@@ -8,7 +8,16 @@ from msgspec import field
 from stocktake.source.table import Mistake, Table, check_duration
 
 FieldType: TypeAlias = Literal[
-    "text", "price", "number", "integer", "boolean", "date", "url", "currency", "availability"
+    "text",
+    "price",
+    "number",
+    "integer",
+    "boolean",
+    "date",
+    "url",
+    "currency",
+    "availability",
+    "gtin",
 ]
 NUMERIC = ("price", "number", "integer")
 
