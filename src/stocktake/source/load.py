@@ -5,6 +5,7 @@ import re
 import tomllib
 import typing
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -13,7 +14,7 @@ import msgspec
 from stocktake.model.errors import SourceError
 from stocktake.source.advice import file_advice, toml_advice
 from stocktake.source.catalog import Source, suggest
-from stocktake.source.presets import apply_preset
+from stocktake.source.presets import overlay, preset_tables
 from stocktake.source.table import Mistake, Table
 
 SourceLike: TypeAlias = Source | Mapping[str, Any] | str | os.PathLike[str]
@@ -37,8 +38,8 @@ def load_source(source: SourceLike) -> Source:
         raise SourceError("", "", f"A source is a path or a dict, not a {type(source).__name__}.")
     file = "" if isinstance(source, Mapping) else os.fspath(source)
     try:
-        document = dict(source) if isinstance(source, Mapping) else _read(file)
-        loaded = _build(Source, _expand(apply_preset(document)), "")
+        own = dict(source) if isinstance(source, Mapping) else read_document(file)
+        loaded = _build(Source, _expand(_layered(own, file)), "")
     except Mistake as mistake:
         raise SourceError(file, mistake.key, mistake.problem) from None
     except RecursionError:
@@ -46,7 +47,39 @@ def load_source(source: SourceLike) -> Source:
     return msgspec.structs.replace(loaded, file=file)
 
 
-def _read(file: str) -> dict[str, Any]:
+def _layered(own: dict[str, Any], file: str) -> dict[str, Any]:
+    """The file over those that it extends, and all of them over the preset."""
+    layers, seen = [_located(own, file)], {os.path.realpath(file)}
+    while (named := layers[0].pop("extends", None)) is not None:
+        if not isinstance(named, str):
+            raise Mistake("extends", 'name one file, as in "../common.toml".')
+        file = os.path.join(os.path.dirname(file), named)
+        if os.path.realpath(file) in seen:
+            raise Mistake("extends", f"{named} leads back to a file that extends it.")
+        seen.add(os.path.realpath(file))
+        try:
+            layers.insert(0, _located(read_document(file), file))
+        except Mistake as mistake:
+            raise Mistake("extends", f"{named} {mistake.problem}") from None
+    if presets := [layer.pop("preset") for layer in layers if "preset" in layer]:
+        layers.insert(0, preset_tables(reduce(overlay, presets)))
+    merged: dict[str, Any] = reduce(overlay, layers)
+    return merged
+
+
+def _located(document: dict[str, Any], file: str) -> dict[str, Any]:
+    """A list of addresses is looked for beside the file that names it."""
+    routes = document.get("routes")
+    beside = {
+        name: {"file": os.path.join(os.path.dirname(file), route["file"])}
+        for name, route in (routes.items() if isinstance(routes, dict) else ())
+        if isinstance(route, dict) and isinstance(route.get("file"), str)
+    }
+    located: dict[str, Any] = overlay(document, {"routes": beside} if beside else {})
+    return located
+
+
+def read_document(file: str) -> dict[str, Any]:
     path = Path(file)
     try:
         if path.stat().st_size > MAX_BYTES:

@@ -20,7 +20,7 @@ def source_schema() -> dict[str, Any]:
     del root["properties"]["file"]
     for table in root, tables["Route"]:
         table["properties"]["fields"]["additionalProperties"] = {"anyOf": _FIELD_FORMS}
-    # Over a preset a table may be left out, given in part, or removed with `false`.
+    # Over a preset or a file, a table may be left out, given in part, or removed with `false`.
     partial = {f"Partial{name}": _partial(table) for name, table in tables.items()}
     preset = {
         "type": "object",
@@ -30,10 +30,12 @@ def source_schema() -> dict[str, Any]:
     }
     over_preset = _partial(root) | {"required": ["name", "preset"]}
     over_preset["properties"]["preset"] = preset
+    over_preset["properties"]["extends"] = {"type": "string"}
+    over_file = over_preset | {"required": ["extends"]}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "stocktake source file",
-        "anyOf": _for_toml([root, over_preset]),
+        "anyOf": _for_toml([root, over_preset, over_file]),
         "definitions": _for_toml(tables | partial),
     }
 

@@ -17,12 +17,8 @@ def preset_names() -> list[str]:
     return sorted([*(name.removesuffix(".toml") for name in own), *_SAME_AS])
 
 
-def apply_preset(document: dict[str, Any]) -> dict[str, Any]:
-    """Lay a source file over the preset that it names, if it names one."""
-    if "preset" not in document:
-        return document
-    own = dict(document)
-    given = own.pop("preset")
+def preset_tables(given: Any) -> dict[str, Any]:
+    """What a source file's `preset` stands for."""
     if not isinstance(given, dict) or "name" not in given:
         raise Mistake("preset", 'write it as { name = "shopify", site = "https://shop.example" }.')
     name, names = str(given["name"]), preset_names()
@@ -31,8 +27,8 @@ def apply_preset(document: dict[str, Any]) -> dict[str, Any]:
     text = (files(__name__) / f"{_SAME_AS.get(name, name)}.toml").read_text(encoding="utf-8")
     preset = tomllib.loads(text)
     settings = _settings(given, preset.pop("needs"), preset.pop("defaults", {}))
-    merged: dict[str, Any] = _overlay(_fill(preset, settings), own)
-    return merged
+    filled: dict[str, Any] = _fill(preset, settings)
+    return filled
 
 
 def _settings(
@@ -63,11 +59,11 @@ def _fill(value: Any, settings: dict[str, str]) -> Any:
     return [_fill(inner, settings) for inner in value] if isinstance(value, list) else value
 
 
-def _overlay(preset: Any, own: Any) -> Any:
+def overlay(preset: Any, own: Any) -> Any:
     """Tables merge key by key, `false` removes a table, and anything else replaces."""
     if not (isinstance(preset, dict) and isinstance(own, dict)):
         return own
-    merged = preset | {key: _overlay(preset.get(key), value) for key, value in own.items()}
+    merged = preset | {key: overlay(preset.get(key), value) for key, value in own.items()}
     return {
         key: value
         for key, value in merged.items()
