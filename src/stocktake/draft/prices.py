@@ -59,7 +59,7 @@ def in_attributes(page: Page) -> Iterator[Clue]:
 
 def _weighed(page: Page) -> list[tuple[Amount, float]]:
     found = [(amount, _weight(page, amount)) for amount in islice(amounts(page), MAX_AMOUNTS)]
-    qualified = {amount for amount, weight in found if weight > 0 and _is_qualified(page, amount)}
+    qualified = {amount for amount, weight in found if weight > 0 and is_qualified(page, amount)}
     plain = [
         amount.line.at
         for amount, weight in found
@@ -72,9 +72,9 @@ def _weighed(page: Page) -> list[tuple[Amount, float]]:
     return [(a, weight - penalty(a) if a in qualified else weight) for a, weight in found]
 
 
-def _is_qualified(page: Page, amount: Amount) -> bool:
-    named = " ".join(map(hints, _wrappers(amount)))
-    label = _label(page, amount)
+def is_qualified(page: Page, amount: Amount) -> bool:
+    named = " ".join(map(hints, wrappers_of(amount)))
+    label = label_of(page, amount)
     said = f"{'' if label in amount.line.text else label} | {_clause(amount)}"
     # Words after another number, as in "35p per 100 ml", are about that one.
     said += " | " + re.split(r"\d", _said(amount).partition(amount.digits)[2])[0]
@@ -91,7 +91,7 @@ def _is_replaced(
         and its > weight - 0.15
         and lineage(other.element, 2)[-1] in lineage(amount.element, 3)
         and not other.element.closest(f"{_STRUCK}, tr, li, option")
-        and not _label(page, other)
+        and not label_of(page, other)
         and not _is_former(page, other)
         for other, its in beside
     )
@@ -102,9 +102,9 @@ def is_reduction(amount: Amount) -> bool:
 
 
 def _is_former(page: Page, amount: Amount) -> bool:
-    if words.FORMER.search(_label(page, amount)) or words.FORMER.search(_lead(amount)):
+    if words.FORMER.search(label_of(page, amount)) or words.FORMER.search(_lead(amount)):
         return True
-    return any(map(words.FORMER_HINT.search, map(_own_names, _wrappers(amount))))
+    return any(map(words.FORMER_HINT.search, map(_own_names, wrappers_of(amount))))
 
 
 def _own_names(element: Element) -> str:
@@ -114,7 +114,7 @@ def _own_names(element: Element) -> str:
     )
 
 
-def _wrappers(amount: Amount) -> list[Element]:
+def wrappers_of(amount: Amount) -> list[Element]:
     """The amount's element, and those around it that hold no other amount."""
     found = [amount.element]
     for node in lineage(amount.element, 3)[1:]:
@@ -130,7 +130,7 @@ def _lead(amount: Amount) -> str:
     return words.MONEY.split(amount.line.text.partition(amount.digits)[0])[-1]
 
 
-def _label(page: Page, amount: Amount) -> str:
+def label_of(page: Page, amount: Amount) -> str:
     """The words just before the amount."""
     before = _lead(amount)
     if len(re.sub(words.CURRENCY, "", before).strip()) > 2:
@@ -164,7 +164,7 @@ def _trails(text: str) -> bool:
 
 def _said(amount: Amount) -> str:
     """The words in the element around the amount, unless they may be about another."""
-    text = spoken(_wrappers(amount)[:2][-1])[:200]
+    text = spoken(wrappers_of(amount)[:2][-1])[:200]
     return words.PRICE_TERMS.sub("", text) if len(words.MONEY.findall(text)) < 2 else ""
 
 
@@ -173,9 +173,9 @@ def _follows_heading(page: Page, amount: Amount) -> bool:
 
 
 def _weight(page: Page, amount: Amount) -> float:
-    element, wrappers = amount.element, _wrappers(amount)
+    element, wrappers = amount.element, wrappers_of(amount)
     own = " ".join(map(hints, wrappers))
-    label = _label(page, amount)
+    label = label_of(page, amount)
     said, rest = (words.PERCENT_OFF.sub("", text) for text in (_said(amount), _clause(amount)))
     if page.heading in lineage(element, 2) and len(rest) > 12:
         return 3.2 - 2 * bool(words.OTHER_AMOUNT.search(rest))  # as in classified advertisements
@@ -208,7 +208,7 @@ def ways_to(page: Page, amount: Amount) -> Iterator[Way]:
 def _ways(page: Page, amount: Amount) -> Iterator[Way]:
     element = amount.element
     named = naming.first_selectors(element, words.PRICE_HINT)
-    around = [naming.first_selectors(e, words.PRICE_HINT)[:6] for e in _wrappers(amount)[1:3]]
+    around = [naming.first_selectors(e, words.PRICE_HINT)[:6] for e in wrappers_of(amount)[1:3]]
     if around and not naming.steps(element):
         yield from map(Way, around[0][:2])
     if element.closest("ins") is None:
@@ -217,7 +217,7 @@ def _ways(page: Page, amount: Amount) -> Iterator[Way]:
     # A reduced price sits beside the old one, often under the same class.
     yield from (Way(f"{selector}:not(del, del *, s, s *)") for selector in named[:12])
     yield from (Way(f"xpath:{path}/text()") for path in anchors.by_name(element, words.PRICE_HINT))
-    label = _label(page, amount).strip()
+    label = label_of(page, amount).strip()
     if label and label not in amount.line.text:
         yield from anchors.after_label(label, element)
     elif label and not re.search(r"\d", label):
