@@ -97,4 +97,4 @@ def _entries(route: Route, with_parts: bool = True) -> Iterator[tuple[tuple[str,
     for key, value in parse_qsl(urlsplit(route.address).query, keep_blank_values=True):
         yield (key,), value
     yield from leaves(route.params, ())
-    yield from leaves(route.json or {}, ())
+    yield from leaves(route.json or route.form or {}, ())

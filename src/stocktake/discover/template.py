@@ -16,6 +16,7 @@ Paging: TypeAlias = Literal["page", "offset", "cursor", "next", "single"]
 _PLACEHOLDER = re.compile(r"\$\{(?!env\.)([^{}]*)\}")
 _PAGING_NAMES = ("page", "offset", "offset_last", "cursor")
 _LEFT_OUT: Any = object()
+_FORM_HEADERS = (("content-type", "application/x-www-form-urlencoded"),)
 
 
 class Template:
@@ -25,6 +26,7 @@ class Template:
         self._query = [pair for pair in query.split("&") if pair]
         entries = [("url", text) for text in (self._path, *self._query)]
         entries += [*_texts(route.params, "params"), *_texts(route.json, "json")]
+        entries += _texts(route.form, "form")
         self._listings = [axis.listing for axis in route.axes.values() if axis.listing]
         entries += [("axes", listing) for listing in self._listings]
         # The placeholders of each entry, which is sent only when all of them are set.
@@ -49,31 +51,28 @@ class Template:
             paths = (_substitute(p, known, _in_address) for p in (*self._listings, self._path))
             path = next(path for path in paths if path is not _LEFT_OUT)
             pairs = self._pairs(values)
-        return Request(f"{path}?{'&'.join(pairs)}" if pairs else path, self._body(values))
+        return self._sent_to(f"{path}?{'&'.join(pairs)}" if pairs else path, values)
 
     def onward(self, link: str, values: Mapping[str, Any], first: Mapping[str, Any]) -> Request:
         """A next link, with those of the route's parameters that it lacks, paging aside."""
         given = {name for name, _ in parse_qsl(urlsplit(link).query, keep_blank_values=True)}
         missing = [pair for pair in self._pairs(values) if _name_of(pair) not in given]
         url = link + ("&" if "?" in link else "?") + "&".join(missing) if missing else link
-        return Request(url, self._body({**first, **values}))
+        return self._sent_to(url, {**first, **values})
 
     def _pairs(self, values: Mapping[str, Any]) -> list[str]:
         params = self._route.params
         written = (pair for pair in self._query if _name_of(pair) not in params)
         filled = (_substitute(pair, values, _in_address) for pair in written)
-        pairs = [pair for pair in filled if pair is not _LEFT_OUT]
-        for name, template in params.items():
-            if (value := _fill(template, values)) is not _LEFT_OUT:
-                several = value if isinstance(template, list | tuple) else [value]
-                pairs += [urlencode({name: as_text(one)}, quote_via=quote) for one in several]
-        return pairs
+        return [*(pair for pair in filled if pair is not _LEFT_OUT), *_encoded(params, values)]
 
-    def _body(self, values: Mapping[str, Any]) -> bytes | None:
+    def _sent_to(self, url: str, values: Mapping[str, Any]) -> Request:
+        if (form := self._route.form) is not None:
+            return Request(url, "&".join(_encoded(form, values)).encode(), _FORM_HEADERS)
         if self._route.json is None:
-            return None
+            return Request(url)
         body = _fill(self._route.json, values)
-        return encode_json({} if body is _LEFT_OUT else body)
+        return Request(url, encode_json({} if body is _LEFT_OUT else body))
 
     def _check_names(self, keys: list[str]) -> None:
         valid = list(_PAGING_NAMES)
@@ -87,7 +86,7 @@ class Template:
         for name in valid[len(_PAGING_NAMES) :]:
             if name not in self._names:
                 axis_name = name if name in self._route.axes else name.rpartition(".")[0]
-                fix = f"Put ${{{name}}} in `params`, `json` or `url`."
+                fix = f"Put ${{{name}}} in `params`, `json`, `form` or `url`."
                 raise Mistake(f"axes.{axis_name}", f"no request uses it. {fix}")
         if any(_PLACEHOLDER.search(urlsplit(p).netloc) for p in (self._path, *self._listings)):
             raise Mistake("url", "a placeholder belongs in the path or the query, not in the host.")
@@ -116,6 +115,13 @@ def as_text(value: Any) -> str:
     if isinstance(value, Decimal):
         return format(value, "f")
     return encode_json(value).decode().strip('"')
+
+
+def _encoded(table: Mapping[str, Any], values: Mapping[str, Any]) -> Iterator[str]:
+    for name, template in table.items():
+        if (value := _fill(template, values)) is not _LEFT_OUT:
+            for one in value if isinstance(template, list | tuple) else [value]:
+                yield urlencode({name: as_text(one)}, quote_via=quote)
 
 
 def _name_of(pair: str) -> str:
@@ -149,10 +155,14 @@ def _fill(template: Any, values: Mapping[str, Any]) -> Any:
     if _is_join(template):
         parts = _fill(template["parts"], values)
         return parts if parts is _LEFT_OUT else template["join"].join(map(as_text, parts))
-    if isinstance(template, dict) and template:
+    return _fill_members(template, values) if template else template
+
+
+def _fill_members(template: Any, values: Mapping[str, Any]) -> Any:
+    if isinstance(template, dict):
         filled = ((name, _fill(inner, values)) for name, inner in template.items())
         return {name: inner for name, inner in filled if inner is not _LEFT_OUT} or _LEFT_OUT
-    if isinstance(template, list | tuple) and template:
+    if isinstance(template, list | tuple):
         each = (_fill(inner, values) for inner in template)
         return [inner for inner in each if inner is not _LEFT_OUT] or _LEFT_OUT
     return template

@@ -25,6 +25,7 @@ class RouteOutcome(Struct, kw_only=True):
     claim_approximate: bool = False  # with neither, the claim is a lower bound
     duplicates: int = 0  # rows that one walk gave more than once
     complete: bool
+    may_be_capped: bool = False  # complete, but a cap would look the same, so it retires nothing
     unresolved: list[SliceOutcome] = field(default_factory=list)
     unreadable: int = 0  # rows that named no item
     sample: bool = False  # meant to list only a part, so falling short raises no alert

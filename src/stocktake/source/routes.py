@@ -9,7 +9,7 @@ from stocktake.source.fields import Field
 from stocktake.source.table import Mistake, Table
 
 _Count = Annotated[int, Meta(ge=1, le=2**53)]
-_LISTING_KEYS = "params json items link total next cursor page_size cap axes follow end_when"
+_LISTING_KEYS = "params json form items link total next cursor page_size cap axes follow end_when"
 
 
 class Axis(Table, frozen=True, kw_only=True):
@@ -58,6 +58,7 @@ class Route(Table, frozen=True, kw_only=True):
     url: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     json: dict[str, Any] | None = None
+    form: dict[str, Any] | None = None
     items: str | None = None
     link: str | None = None
     total: str | TotalSelector | None = None
@@ -92,6 +93,8 @@ class Route(Table, frozen=True, kw_only=True):
             raise Mistake("items", 'is missing. Add a selector for the rows, such as "div.card".')
         if self.files is not None and not self.sitemap:
             raise Mistake("files", "belongs to a sitemap, and this is a listing. Remove it.")
+        if self.json is not None and self.form is not None:
+            raise Mistake("form", "a request has one body, `json` or `form`. Remove one.")
         if self.next and self.cursor:
             raise Mistake("cursor", "a route pages by `next` or by `cursor`. Remove one.")
 
