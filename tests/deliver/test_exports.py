@@ -8,9 +8,11 @@ import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from stocktake.deliver import export_excel
-from stocktake.deliver.export import FORMATS, write_export
+from stocktake.deliver.export import write_export
+from stocktake.deliver.tables import FORMATS, workbook
 from stocktake.model.cells import defuse, restore
 from stocktake.model.errors import UsageError
 from stocktake.model.observation import encode_json
@@ -78,6 +80,7 @@ def test_a_json_row_has_its_fields_and_then_its_standing():
         ("_unknown", ["title", "price"]),
         ("_confirmed_at", {"title": None, "price": "2024-03-05T12:00:00.000Z"}),
         ("_last_seen_at", "2024-03-05T12:00:00.000Z"),
+        ("_price_currency", None),
     ]
 
 
@@ -104,7 +107,7 @@ def test_a_workbook_marks_what_was_not_confirmed():
 
 
 def test_a_workbook_goes_on_past_a_sheets_last_row(monkeypatch):
-    monkeypatch.setattr(export_excel, "SHEET_ROWS", 3)
+    monkeypatch.setattr(workbook, "SHEET_ROWS", 3)
     book = openpyxl.load_workbook(written("xlsx", *map(row, KEYS)))
     assert [sheet.max_row for sheet in book.worksheets[:2]] == [4, 2]
 
@@ -139,3 +142,22 @@ def test_a_failed_export_leaves_the_old_file(tmp_path, format):
 def test_a_path_that_cant_be_written_is_named(tmp_path):
     with pytest.raises(UsageError, match="nowhere"):
         write_export(SOURCE, [], tmp_path / "nowhere" / "items.csv")
+
+
+@pytest.mark.parametrize(
+    ("late", "kind"), [(Decimal("0.000000000001"), pyarrow.decimal128(38, 12)), ("n/a", "string")]
+)
+def test_a_late_value_that_needs_another_type_retypes_the_whole_column(late, kind):
+    file = io.BytesIO()
+    write_export(SOURCE, iter([[LAMP], [row("B", price=late)], [STALE]]), file, "parquet")
+    prices = pyarrow.parquet.read_table(file)["price"]
+    assert prices.type == kind
+    assert [type(late)(value) for value in ("19.99", late, "7")] == prices.to_pylist()
+
+
+@settings(derandomize=True, max_examples=60)
+@given(st.lists(st.none() | st.text(" \t\r\n\",=-'aé"), min_size=1, max_size=4))
+def test_csv_gives_back_any_text_and_no_formula(titles):
+    file = written("csv", *(row("A", title=title) for title in titles))
+    cells = [line["title"] for line in csv.DictReader(io.TextIOWrapper(file, "utf-8", newline=""))]
+    assert cells == [defuse(title or "") for title in titles]

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import stocktake
 from stocktake.cli import main
-from stocktake.deliver.export import FORMATS
+from stocktake.deliver.tables import FORMATS
 
 SOURCE = """
 name = "shop"
@@ -170,7 +170,7 @@ def test_setting_rows_aside_early_changes_no_outcome(tmp_path, source, given):
         assert early.routes["ingest"].found == plain.routes["ingest"].found
         assert early.routes["ingest"].duplicates == plain.routes["ingest"].duplicates
         ours, theirs = (
-            [list(row.values())[:-2] for row in stocktake.export(source, everything=True, db=db)]
+            [list(row.values())[:-3] for row in stocktake.export(source, everything=True, db=db)]
             for db in (None, tmp_path / "plain.db")
         )
         assert ours == theirs

@@ -6,8 +6,10 @@ from itertools import islice
 from operator import attrgetter
 from typing import Any
 
+from msgspec.structs import astuple
+
 from stocktake.api.ledgers import Location, reading
-from stocktake.deliver.export_changes import changes_reader
+from stocktake.deliver.tables import Column, Table, arrow_reader
 from stocktake.ledger import Ledger
 from stocktake.ledger.history import changes_of, explain
 from stocktake.ledger.runs import Moment
@@ -41,10 +43,15 @@ class Changes:
 
     def to_arrow(self) -> Any:
         """A `pyarrow.Table`."""
-        return changes_reader(self).read_all()
+        return arrow_reader(self._table()).read_all()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return changes_reader(self).__arrow_c_stream__(requested_schema)
+        return arrow_reader(self._table()).__arrow_c_stream__(requested_schema)
+
+    def _table(self) -> Table:
+        typed = {"run": Column("run", "integer"), "observed_at": Column("observed_at", "moment")}
+        columns = [typed.get(name, Column(name, "any")) for name in Change.__struct_fields__]
+        return Table.of_rows("Changes", columns, lambda: map(astuple, self))
 
     def _repr_html_(self) -> str:
         columns = "run", "key", "kind", "field", "previous_value", "value", "observed_at"

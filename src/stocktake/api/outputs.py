@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from stocktake.deliver.export import FORMATS
+from stocktake.deliver.tables import FORMATS
 from stocktake.model.errors import UsageError
 
 _SQLITE = b"SQLite format 3\0"

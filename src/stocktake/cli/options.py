@@ -8,6 +8,15 @@ import click
 # For the shell to complete. The call checks the path itself, and says more of a wrong one.
 PATH = click.Path(readable=False)
 source_argument = click.argument("source", type=click.Path(dir_okay=False))
+sources_argument = click.argument(
+    "sources",
+    type=PATH,
+    metavar="SOURCE...",
+    nargs=-1,
+    required=True,
+    # One file stays one, so that its output keeps its shape.
+    callback=lambda context, option, given: given[0] if len(given) == 1 else given,
+)
 db_option = click.option(
     "--db",
     type=PATH,

@@ -1,12 +1,14 @@
 """Tells what came of a run, as a summary, as JSON or in a log."""
 
 import sys
+from collections.abc import Iterable
 
 from stocktake.cli import show_error
 from stocktake.cli.logs import JsonLog
 from stocktake.cli.options import ALERTS, print_json
 from stocktake.model.errors import StocktakeError
 from stocktake.model.report import Report
+from stocktake.source.folders import Failure
 
 
 def finish(report: Report, source: str, as_json: bool) -> None:
@@ -29,3 +31,17 @@ def tell(outcome: Report | StocktakeError, source: str, as_json: bool, log: Json
 
         show_report(console(), outcome, source)
         sys.stdout.flush()
+
+
+def exit_on(failures: Iterable[Failure], *statuses: int) -> None:
+    """Name each source that failed, and exit with the worst status."""
+    for failure in failures:
+        said = str(failure.error)
+        show_error(StocktakeError(said if failure.source in said else f"{failure.source}: {said}"))
+        statuses += (failure.error.exit_status,)
+    sys.exit(worst(statuses))
+
+
+def worst(statuses: Iterable[int]) -> int:
+    """Not finishing is worse than a bad file, and that is worse than an alert."""
+    return min(filter(None, statuses), default=0)

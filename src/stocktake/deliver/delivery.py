@@ -11,7 +11,8 @@ from stocktake.decide.life import is_refuted
 from stocktake.deliver.contract_files import drafting, write_contract
 from stocktake.deliver.contract_rows import Sieve
 from stocktake.deliver.contract_terms import draw_up
-from stocktake.deliver.export import choose_format, write_export
+from stocktake.deliver.export import write_export
+from stocktake.deliver.tables import choose_format
 from stocktake.discover import scope_of
 from stocktake.ledger import Ledger
 from stocktake.ledger.retention import pin_current_pages

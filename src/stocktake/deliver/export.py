@@ -1,44 +1,127 @@
-"""Writes accepted values in one of the four formats."""
+"""The accepted values of one source or of several, as a table."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path
-from typing import BinaryIO, Literal, TypeAlias, get_args
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import Any, TypeAlias
 
-from stocktake.deliver.export_csv import write_csv
-from stocktake.deliver.export_excel import write_excel
-from stocktake.deliver.export_parquet import write_parquet
-from stocktake.deliver.export_rows import write_jsonl
-from stocktake.deliver.replace import replacing
-from stocktake.model.errors import UsageError
+import msgspec
+from msgspec.structs import astuple
+
+from stocktake.deliver.spool import Spool
+from stocktake.deliver.tables import Cells, Column, Output, Table, choose_format, write_table
+from stocktake.deliver.tables.text import row_struct
+from stocktake.model.observation import decode_json
 from stocktake.model.results import ExportRow
+from stocktake.model.times import iso
 from stocktake.source import Source
+from stocktake.source.fields import Field
 
-Format: TypeAlias = Literal["jsonl", "csv", "parquet", "xlsx"]
-FORMATS: tuple[Format, ...] = get_args(Format)
-_WRITERS = {"jsonl": write_jsonl, "csv": write_csv, "parquet": write_parquet, "xlsx": write_excel}
+Part: TypeAlias = tuple[Source, Iterable[list[ExportRow]]]
 
-
-def choose_format(format: str | None, path: str | os.PathLike[str] | None = None) -> Format:
-    """The format asked for, or else the one that the file's name ends in, or else JSON Lines."""
-    suffix = Path(path or "").suffix.lower().lstrip(".")
-    name = format.lower() if format else suffix if suffix in FORMATS else "jsonl"
-    for known in FORMATS:
-        if name == known:
-            return known
-    raise UsageError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
+_STATE = (
+    Column("_status"),
+    Column("_unknown", "names"),
+    Column("_confirmed_at", "moments"),
+    Column("_last_seen_at", "moment"),
+)
+_LEGEND = (
+    ("_status", "live, unseen (not listed and not read), gone or out_of_scope."),
+    ("_unknown", "The fields that the latest run did not confirm."),
+    ("_confirmed_at", "When each of those last was confirmed, in UTC."),
+    ("_last_seen_at", "When the item was last seen, in UTC."),
+)
 
 
 def write_export(
-    source: Source,
-    batches: Iterable[list[ExportRow]],
-    output: str | os.PathLike[str] | BinaryIO,
-    format: str | None = None,
+    source: Source, batches: Iterable[list[ExportRow]], output: Output, format: str | None = None
 ) -> None:
-    """Write to an open binary file, or replace the file at a path once the export is whole."""
-    if isinstance(output, str | os.PathLike):
-        write = _WRITERS[choose_format(format, output)]
-        with replacing(output) as file:
-            write(source, batches, file)
-    else:
-        _WRITERS[choose_format(format)](source, batches, output)
+    is_read_twice = choose_format(format, output) == "parquet"
+    parts = [(source, Spool(batches) if is_read_twice else batches)]
+    write_table(export_table(parts), output, format)
+
+
+def export_table(parts: Sequence[Part], named: bool = False) -> Table:
+    """Every source's fields, each item's state, and the currency of each price.
+
+    With `named`, a first column says which source a row is from.
+    """
+    fields: dict[str, Column] = {}
+    for source, _ in parts:
+        for name in source.columns:
+            spec = source.fields.get(name, Field())
+            fields.setdefault(name, Column(name, spec.type, spec.many))
+    prices = [name for name in fields if any(_is_price(source, name) for source, _ in parts)]
+    columns = [*fields.values(), *_STATE, *(Column(f"_{name}_currency") for name in prices)]
+
+    def read() -> Iterator[Cells]:
+        for source, batches in parts:
+            reader = ValueReader(source, list(fields))
+            for batch in filter(None, batches):
+                cells = [*reader.cells(batch), *_states(source, batch)]
+                cells += (currencies(source, name, batch) for name in prices)
+                yield [[source.name] * len(batch), *cells] if named else cells
+
+    about = [line for s, _ in parts for line in (("Source", s.name), ("Scope", s.scope))]
+    return Table("Items", [Column("_source")] * named + columns, read, [*about, *_LEGEND])
+
+
+class ValueReader:
+    """Some of the stored values of a source, column by column."""
+
+    def __init__(self, source: Source, names: Sequence[str]) -> None:
+        self._source, self._names = source, names
+        row = row_struct(names)
+        self._decoder = row and msgspec.json.Decoder(row, float_hook=Decimal)
+
+    def cells(self, batch: list[ExportRow]) -> list[Sequence[Any]]:
+        stored = [row.values for row in batch]
+        if self._decoder:
+            rows = map(astuple, map(self._decoder.decode, stored))
+        else:
+            rows = (tuple(map(decode_json(one).get, self._names)) for one in stored)  # type: ignore[assignment]
+        columns = dict(zip(self._names, zip(*rows, strict=True), strict=True))
+        # A field that was taken out of the file keeps its values, and no longer shows them.
+        columns |= dict.fromkeys(columns.keys() - self._source.columns, (None,) * len(batch))
+        if None in columns.get(key := self._source.item.key, ()):
+            pairs = zip(columns[key], batch, strict=True)
+            columns[key] = tuple(row.key if value is None else value for value, row in pairs)
+        return list(columns.values())
+
+
+def currencies(source: Source, name: str, batch: list[ExportRow]) -> list[str | None]:
+    """What each item's page gave for a price, or else what the source file declares."""
+    declared = source.fields[name].currency if _is_price(source, name) else None
+    marks = [row.currencies.get(name, declared) if row.currencies else declared for row in batch]
+    codes = {mark: _code(mark, declared) for mark in set(marks) if mark}
+    return list(map(codes.get, marks))  # type: ignore[arg-type]
+
+
+def _code(mark: str, declared: str | None) -> str:
+    """The ISO code, unless a sign such as $ stands for several and nothing says which."""
+    if mark.isascii() and mark.isupper() and mark.isalpha() and len(mark) == 3:
+        return mark
+    from stocktake.extract.currencies import currency_code  # slow to import
+
+    return currency_code(mark) or currency_code(declared or "") or mark
+
+
+def _states(source: Source, batch: list[ExportRow]) -> list[Sequence[Any]]:
+    names = source.columns
+    confirmed = [
+        {name: _moment(row.unknown[name]) for name in names if name in row.unknown}
+        if row.unknown
+        else {}
+        for row in batch
+    ]
+    seen = [row.last_seen_at for row in batch]
+    moments = {seconds: _moment(seconds) for seconds in set(seen)}
+    statuses = [row.status for row in batch]
+    return [statuses, list(map(list, confirmed)), confirmed, list(map(moments.get, seen))]
+
+
+def _is_price(source: Source, name: str) -> bool:
+    return name in source.fields and source.fields[name].type == "price"
+
+
+def _moment(seconds: float | None) -> str | None:
+    return None if seconds is None else iso(seconds)

@@ -1,6 +1,7 @@
 """The accepted values, now or as an earlier run left them."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from stocktake.ledger.codec import decoder
 from stocktake.ledger.database import Database
@@ -11,6 +12,7 @@ from stocktake.model.results import ExportRow
 
 _COLUMNS = "SELECT key, vals, status, standing"
 _decode_standing = decoder(Standing)
+_decode_currencies = lru_cache(256)(decoder(dict[str, str]))  # a catalog has few
 
 
 def export_batches(
@@ -18,10 +20,11 @@ def export_batches(
 ) -> Iterator[list[ExportRow]]:
     """In the order of their keys."""
     if run is None or run == runs.latest():
-        rows = f"{_COLUMNS} FROM items WHERE TRUE"
+        rows = f"{_COLUMNS}, currencies FROM items WHERE TRUE"
     else:
         rows = (
-            f"{_COLUMNS} FROM history h WHERE run = "
+            f"{_COLUMNS}, (SELECT currencies FROM items WHERE key = h.key) "
+            "FROM history h WHERE run = "
             f"(SELECT MAX(run) FROM history WHERE key = h.key AND run <= {run})"
         )
     wanted = "" if everything else f"AND status IN {ACTIVE}"
@@ -29,16 +32,20 @@ def export_batches(
     seen_at = full.started_at if full else None
     for batch in db.batches(f"{rows} {wanted} AND key > ? ORDER BY key"):
         yield [
-            _irregular(key, values.encode(), status, _decode_standing(standing), seen_at)
-            if standing
-            else ExportRow(key, values.encode(), status, {}, seen_at)
-            for key, values, status, standing in batch
+            ExportRow(
+                key,
+                values.encode(),
+                status,
+                *_irregular(_decode_standing(standing), seen_at) if standing else ({}, seen_at),
+                currencies and _decode_currencies(currencies),
+            )
+            for key, values, status, standing, currencies in batch
         ]
 
 
 def _irregular(
-    key: str, values: bytes, status: str, standing: Standing, seen_at: float | None
-) -> ExportRow:
+    standing: Standing, seen_at: float | None
+) -> tuple[dict[str, float | None], float | None]:
     confirmed = standing.confirmed
     unknown = {name: confirmed[name].at if name in confirmed else None for name in standing.unknown}
-    return ExportRow(key, values, status, unknown, standing.seen_at or seen_at)
+    return unknown, standing.seen_at or seen_at

@@ -18,6 +18,7 @@ class ExportRow(Struct, gc=False, array_like=True):
     status: str
     unknown: dict[str, float | None]  # field -> when it was last confirmed
     last_seen_at: float | None
+    currencies: dict[str, str] | None = None  # by price field
 
 
 class Change(Struct, gc=False):

@@ -9,7 +9,7 @@ import msgspec
 
 from stocktake.model.results import ExportRow
 
-_IN_MEMORY = 16_000_000  # bytes
+_IN_MEMORY = 2_000_000  # bytes
 _decode = msgspec.msgpack.Decoder(list[ExportRow]).decode
 
 
