@@ -8,7 +8,7 @@ import msgspec
 
 from stocktake.api.ledgers import Location, locate, reading
 from stocktake.api.loop import run_stoppable, run_sync
-from stocktake.api.notifying import notified
+from stocktake.api.notifying import notified, starting
 from stocktake.collect.collected import Collected
 from stocktake.collect.crawl import Collection
 from stocktake.collect.preview import preview_source
@@ -16,6 +16,7 @@ from stocktake.collect.tools import Tools
 from stocktake.deliver.notify import Notifier
 from stocktake.ledger import open_ledger
 from stocktake.ledger.staging import has_resumable_run
+from stocktake.ledger.stores import check_store
 from stocktake.model.errors import require
 from stocktake.model.preview import Preview
 from stocktake.model.report import Progress, Report, RunKind
@@ -40,10 +41,12 @@ def run(
     With `retry`, fetch only the pages of what is unknown. `cluster` is a Dask scheduler's address.
     Setting `stop` raises `Interrupted`.
     """
-    tools = Tools(load_source(source), clock)
-    loaded, notifier = tools.source, Notifier(tools.source)
-    if cluster:
-        require("distributed", "cluster")
+    loaded = load_source(source)
+    with starting(loaded, db, clock):
+        tools, notifier = Tools(loaded, clock), Notifier(loaded)
+        check_store(loaded)
+        if cluster:
+            require("distributed", "cluster")
     if retry:
         with reading(loaded, db) as (_, ledger):
             retry = not has_resumable_run(ledger)  # resuming that run does all that a retry would

@@ -11,6 +11,7 @@ from typing import IO, Any, TypeAlias
 from stocktake.api.ledgers import Location
 from stocktake.api.loading import Loading
 from stocktake.api.loop import run_stoppable
+from stocktake.api.notifying import starting
 from stocktake.api.outside import Rules, outside_run
 from stocktake.intake.files import Options
 from stocktake.intake.inputs import opened_input
@@ -45,16 +46,18 @@ def ingest(
     route, or each one named, lists the whole catalog; without it nothing is retired for being
     absent. `total` is the site's own count. `columns` maps a field to the input's name for it.
     """
-    rules = Rules(load_source(source), parser_version, columns)
+    loaded = load_source(source)
     options = Options(format and format.lower(), encoding, sheet)
     routes = _routes(inputs, route)
     whole = _complete_routes(complete, routes)
     if total is not None and total < 0:
         raise UsageError(f"A total can't be {total}.")
     with ExitStack() as stack:
-        loadings = [
-            Loading(rules, stack.enter_context(opened_input(given)), options) for given in inputs
-        ]
+        with starting(loaded, db, clock):
+            rules = Rules(loaded, parser_version, columns)
+            loadings = [
+                Loading(rules, stack.enter_context(opened_input(i)), options) for i in inputs
+            ]
         run = stack.enter_context(outside_run(rules, db, clock))
         for name, loading in zip(routes, loadings, strict=True):
             listed = run.route(name)

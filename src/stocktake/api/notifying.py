@@ -1,12 +1,14 @@
-"""Sends a job's notifications, whether it commits or fails. None of them can cost a run."""
+"""Makes a job's end known, whether it commits, fails or can't start. This never costs a run."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
+from stocktake.api.ledgers import Location, writing
 from stocktake.deliver.notify import Notifier
 from stocktake.ledger import Ledger
 from stocktake.model.errors import Interrupted, LedgerError, StocktakeError
 from stocktake.model.report import Report
+from stocktake.source import Source
 
 
 def notified(notifier: Notifier, ledger: Ledger, job: Callable[[], Report]) -> Report:
@@ -20,3 +22,15 @@ def notified(notifier: Notifier, ledger: Ledger, job: Callable[[], Report]) -> R
     with suppress(LedgerError):
         report.notices += notifier.tell(ledger)
     return report
+
+
+@contextmanager
+def starting(source: Source, db: Location, clock: Callable[[], float]) -> Iterator[None]:
+    """A job that fails in here counts as failed in `status`, if the source has a ledger yet."""
+    try:
+        yield
+    except StocktakeError as error:
+        with suppress(StocktakeError), writing(source, db) as (_, ledger):
+            ledger.runs.end_attempt(ledger.runs.begin_attempt(clock()), error=str(error))
+            Notifier(source).tell(ledger, str(error))
+        raise

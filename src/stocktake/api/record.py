@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from stocktake.api.ledgers import Location
+from stocktake.api.notifying import starting
 from stocktake.api.outside import Rules, outside_run
 from stocktake.api.witness import Witness
 from stocktake.intake import claims
@@ -169,4 +170,7 @@ def record(
     clock: Callable[[], float] = time.time,
 ) -> Recording:
     """Open a run for your own fetching code. Use it in `with` or `async with`."""
-    return Recording(Rules(load_source(source), parser_version), route, db, clock)
+    loaded = load_source(source)
+    with starting(loaded, db, clock):
+        rules = Rules(loaded, parser_version)
+    return Recording(rules, route, db, clock)

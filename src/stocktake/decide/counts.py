@@ -105,7 +105,8 @@ class Counts:
                     self._reasons[name][standing.unknown[name]] += 1
 
     def _note_variety(self, values: dict[str, Any]) -> None:
-        for name in values.keys() - self._varied:
+        # An item keeps the values of fields that the source no longer has.
+        for name in (values.keys() & self.distinct.keys()) - self._varied:
             if values[name] not in self.distinct[name]:
                 self.distinct[name].append(values[name])
                 if len(self.distinct[name]) > 1:

@@ -1,6 +1,6 @@
 """Takes back what one run did to an item, unless a later run has changed that again."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec.structs import replace
 
@@ -21,18 +21,31 @@ from stocktake.source import Source
 
 
 def take_back(
-    source: Source, item: Item, past: Sequence[Past], confirmed_at: float, counts: Reverted
+    source: Source,
+    item: Item,
+    past: Sequence[Past],
+    reverts: Container[int],
+    confirmed_at: float,
+    counts: Reverted,
 ) -> Outcome | None:
-    """`past` is the item's whole history, and `confirmed_at` the time of the run before."""
+    """`past` is the item's whole history, and `confirmed_at` the time of the run before.
+
+    `reverts` are the runs that took others back.
+    """
     at = next(at for at, one in enumerate(past) if one.run == counts.reverted)
     earlier, undone, later = past[:at], past[at], past[at + 1 :]
-    outcome = _with_status(item, _former_status(undone, later, counts))
+    outcome = _with_status(item, _former_status(undone, later, reverts, counts))
     entry = outcome.entry = outcome.entry or Entry()
     values, standing = dict(item.values), outcome.item.standing or Standing()
     unknown, confirmed = dict(standing.unknown), dict(standing.confirmed)
     currencies = dict(item.currencies or {})
     for name, previous in undone.entry.changed.items():
-        if any(name in one.entry.changed for one in later):
+        steps = [
+            (one.run, one.entry.changed[name], one.values.get(name))
+            for one in later
+            if name in one.entry.changed
+        ]
+        if _any_stands(steps, reverts):
             counts.superseded += 1
             continue
         counts.values += 1
@@ -57,16 +70,30 @@ def take_back(
     return outcome
 
 
+def _any_stands(steps: Sequence[tuple[int, object, object]], reverts: Container[int]) -> bool:
+    """Each step is a run, a before and an after. A step and its revert cancel out."""
+    befores: list[object] = []
+    for run, before, after in steps:
+        if run in reverts and befores and befores[-1] == after:
+            befores.pop()
+        else:
+            befores.append(before)
+    return bool(befores)
+
+
 def _moves(one: Past) -> bool:
     """Whether the item entered or left the export."""
     was = one.entry.was
     return one.entry.new or bool(was and (was in RETIRED or one.status in RETIRED))
 
 
-def _former_status(undone: Past, later: Sequence[Past], counts: Reverted) -> Status | None:
+def _former_status(
+    undone: Past, later: Sequence[Past], reverts: Container[int], counts: Reverted
+) -> Status | None:
     if not _moves(undone):
         return None
-    if any(map(_moves, later)):
+    steps = [(p.run, p.entry.was in RETIRED, p.status in RETIRED) for p in later if _moves(p)]
+    if _any_stands(steps, reverts):
         counts.superseded += 1
         return None
     counts.statuses += 1

@@ -12,6 +12,7 @@ from stocktake.ledger.codec import dump, load
 from stocktake.ledger.database import Database
 from stocktake.ledger.exports import export_batches
 from stocktake.ledger.items import Items
+from stocktake.ledger.owner import check_owner, record_owner
 from stocktake.ledger.postgres_address import is_address, parse_address
 from stocktake.ledger.runs import Moment, Runs
 from stocktake.ledger.schema import MIGRATIONS, format_of, migrate, read_meta, write_meta
@@ -55,10 +56,13 @@ class Ledger:
         write_meta(self.db, name, dump(record))
 
     def rules_before(self, run: int) -> Rules | None:
-        """If that run was the last to change them."""
-        found = self.db.rows("SELECT run, rules FROM former_rules ORDER BY run DESC LIMIT 1")
-        is_last = found and found[0][0] == run
-        return msgspec.json.decode(found[0][1], type=Rules) if is_last else None
+        """If that run changed them, and they are now as it left them."""
+        sql = "SELECT run, rules FROM former_rules WHERE run >= ? ORDER BY run LIMIT 2"
+        found = self.db.rows(sql, [run])
+        if not found or found[0][0] != run:
+            return None
+        before, *left = (msgspec.json.decode(rules, type=Rules) for _, rules in found)
+        return before if not left or left[0] == self.memory().rules else None
 
     def export(
         self, *, as_of: Moment | None = None, everything: bool = False
@@ -76,9 +80,10 @@ def open_ledger(source: Source, location: str, *, write: bool = False) -> Iterat
         db = stack.enter_context(closing(_connect(source, location, write)))
         found = format_of(db)
         if found:
-            _check_owner(db, source)
+            check_owner(db, source)
         if write:
             _bring_up_to_date(db, source, found)
+            record_owner(db, source)
         else:
             if not found:
                 raise _no_ledger(db.name)
@@ -106,15 +111,6 @@ def _connect(source: Source, location: str, write: bool) -> Database:
 
 def _no_ledger(location: str) -> NoLedger:
     return NoLedger(f"There is no ledger at {location} yet. `stocktake run` makes it.")
-
-
-def _check_owner(db: Database, source: Source) -> None:
-    owner = read_meta(db, "source")
-    if owner != source.name:
-        raise UsageError(
-            f"{db.name} is the ledger of {owner!r}, not of {source.name!r}. "
-            "Give each source a file of its own, or put the source's name back."
-        )
 
 
 def _bring_up_to_date(db: Database, source: Source, found: int) -> None:

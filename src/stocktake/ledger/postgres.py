@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from itertools import count, islice
 from types import MappingProxyType
 from typing import Any
@@ -62,6 +63,12 @@ class Postgres(Database):
             self.close()
             raise
 
+    @cached_property
+    def _scratch(self) -> str:
+        """A locked-down database gives no right to temporary tables; the schema is ours, though."""
+        may = self.value("SELECT has_database_privilege(current_database(), 'TEMPORARY')")
+        return "TEMPORARY" if may else "UNLOGGED"
+
     def create(self) -> None:
         # IF NOT EXISTS would need the right to make a schema, even where one was made for us.
         if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", [self.schema]):
@@ -113,9 +120,9 @@ class Postgres(Database):
                 spell = self._stored_key if indexed else text.escape
                 rows = text.respelled(rows, at, spell, indexed=indexed)
         if conflict:
-            incoming = f"incoming_{digest_of(f'{table} {columns}'.encode()):x}"
+            incoming = f"incoming_{digest_of(f'{table} {columns} {types}'.encode()):x}"
             self._session.run(
-                f"CREATE TEMPORARY TABLE IF NOT EXISTS {incoming} AS "
+                f"CREATE {self._scratch} TABLE IF NOT EXISTS {incoming} AS "
                 f"SELECT {columns} FROM {table} WITH NO DATA; TRUNCATE {incoming}"
             )
             self._session.copy(incoming, types, rows)

@@ -1,5 +1,6 @@
 """The runs that were committed, and the jobs that tried."""
 
+import re
 import time
 from collections import Counter
 from datetime import date, datetime
@@ -16,7 +17,12 @@ from stocktake.model.times import instant, iso
 
 Moment: TypeAlias = int | str | datetime | date  # a run's number, or a time
 TREND_JOBS = 30
+_BOOKMARK = re.compile(r"([0-9]{1,18})@\S+")
 _FULL = f"kind IN {FULL_RUNS}"
+_ENDED = (  # newest first; only the latest may still be running
+    "attempts WHERE run IS NOT NULL OR error IS NOT NULL "
+    "OR id < (SELECT MAX(id) FROM attempts) ORDER BY id DESC"
+)
 
 
 class RunHead(Struct, frozen=True):
@@ -43,6 +49,9 @@ class Runs:
         )
         return self.head(run) if run else None
 
+    def of_kind(self, kind: RunKind) -> set[int]:
+        return {run for (run,) in self._db.rows("SELECT run FROM runs WHERE kind = ?", [kind])}
+
     def expect(self, head: RunHead) -> None:
         """Items name the run that is being committed before it has a row."""
         self._heads[head.run] = head
@@ -68,8 +77,21 @@ class Runs:
         return run
 
     def since(self, moment: Moment) -> int:
-        """The last run to leave out."""
-        return self._at(moment, "start")
+        """The last run to leave out. It may be given by its bookmark."""
+        if not (isinstance(moment, str) and (marked := _BOOKMARK.fullmatch(moment))):
+            return self._at(moment, "start")
+        run = int(marked[1])
+        if run > self.latest() or self.bookmark(run) != moment:
+            raise UsageError(
+                f"The feed was read up to a run {run} that this ledger doesn't have, as happens "
+                "after a restore. What was loaded from it may no longer hold. Load it afresh: "
+                "empty your copy, forget the position, and read the feed from the beginning."
+            )
+        return run
+
+    def bookmark(self, run: int) -> str:
+        """A restored ledger uses run numbers again, so this names the run's time as well."""
+        return f"{run}@{iso(self.head(run).finished_at if run else 0)}"
 
     def _at(self, moment: Moment, of_a_day: Literal["start", "end"]) -> int:
         if isinstance(moment, int) or (isinstance(moment, str) and moment.strip().isdecimal()):
@@ -107,19 +129,13 @@ class Runs:
 
     def latest_error(self) -> str | None:
         """Why the latest job that has ended failed, if it did."""
-        error: str | None = self._db.value(
-            "SELECT error FROM attempts WHERE run IS NOT NULL OR error IS NOT NULL "
-            "ORDER BY id DESC LIMIT 1"
-        )
-        return error
+        for run, error in self._db.rows(f"SELECT run, error FROM {_ENDED} LIMIT 1"):
+            return None if run else error or "A job was killed before it could commit."
+        return None
 
     def trend(self, pending: dict[str, FieldCounts] | None = None) -> Trend:
         """Of the latest jobs. `pending` is the fields of a run that is about to be added."""
-        jobs = self._db.rows(
-            # The latest may still be running.
-            "SELECT run FROM attempts WHERE run IS NOT NULL OR error IS NOT NULL "
-            f"OR id < (SELECT MAX(id) FROM attempts) ORDER BY id DESC LIMIT {TREND_JOBS}"
-        )
+        jobs = self._db.rows(f"SELECT run FROM {_ENDED} LIMIT {TREND_JOBS}")
         stored = self._db.rows(
             f"SELECT fields FROM runs WHERE {_FULL} ORDER BY run DESC LIMIT {TREND_JOBS}"
         )

@@ -11,8 +11,19 @@ from typing import Any
 from stocktake.ledger.database import BATCH, Database, Row
 from stocktake.model.errors import LedgerBusy, LedgerError, StocktakeError, UsageError
 
+_OLDEST = 3, 35  # RETURNING and DROP COLUMN; UPDATE FROM and 32,766 parameters came just before
+_NOT_A_LEDGER = "is not a stocktake ledger. Name another with --db."
 _CACHE_KB = 32_000
 _ROWS_AT_ONCE = 100  # in one statement: a quarter less time to append, but more to upsert
+
+
+def _check_version() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST:
+        raise LedgerError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and a ledger needs "
+            f"{_OLDEST[0]}.{_OLDEST[1]} or later. Use a Python that brings its own, such as one "
+            "from `uv python install` or python.org, or keep the ledger in PostgreSQL."
+        )
 
 
 class SQLite(Database):
@@ -29,6 +40,9 @@ class SQLite(Database):
 
     def __init__(self, path: Path, *, write: bool) -> None:
         self.name, self.path = str(path), path
+        _check_version()
+        if write:
+            self._refuse_other_files()
         # Staged rows have a file of their own, so that the ledger doesn't keep their room.
         self._staging_path = Path(f"{path.resolve()}-staging")
         self._staging_open = False
@@ -44,6 +58,13 @@ class SQLite(Database):
         except sqlite3.Error as error:
             self._unlock()
             raise self._explained(error) from error
+
+    def _refuse_other_files(self) -> None:
+        """Before the lock is taken, so that nothing is left beside someone else's file."""
+        if self.path.is_file():
+            with suppress(LedgerError), closing(SQLite(self.path, write=False)) as reader:
+                if not (reader.is_empty() or reader.has_table("meta")):
+                    raise UsageError(f"{self.name} {_NOT_A_LEDGER}")
 
     def _take_lock(self) -> Any:
         import filelock
@@ -186,7 +207,7 @@ class SQLite(Database):
     def _explained(self, error: sqlite3.Error) -> StocktakeError:
         code = getattr(error, "sqlite_errorname", "")
         if code == "SQLITE_NOTADB":
-            return UsageError(f"{self.name} is not a stocktake ledger. Name another with --db.")
+            return UsageError(f"{self.name} {_NOT_A_LEDGER}")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             return LedgerError(
                 f"{self.name} can't be written: the disk is full or failing ({error}). "

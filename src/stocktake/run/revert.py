@@ -14,13 +14,14 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
         raise UsageError(f"There is no run {reverted}. The latest is {latest}.")
     counts, before = Reverted(reverted=reverted), ledger.runs.latest_full(reverted - 1)
     confirmed_at = before.started_at if before else now
+    reverts = ledger.runs.of_kind("revert")
     for batch in changed_in(ledger, reverted):
         outcomes = [
             outcome
             for key, item in ledger.items.get(past.key for past in batch).items()
             if (
                 outcome := take_back(
-                    ledger.source, item, past_of(ledger, key, latest), confirmed_at, counts
+                    ledger.source, item, past_of(ledger, key, latest), reverts, confirmed_at, counts
                 )
             )
         ]

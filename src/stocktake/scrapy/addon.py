@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +17,7 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.misc import load_object
 
+from stocktake.api.notifying import starting
 from stocktake.api.outside import Rules, outside_run
 from stocktake.model.errors import StocktakeError, UsageError
 from stocktake.scrapy.crawl import Crawl
@@ -67,7 +69,9 @@ class Addon:
             assert spider is not None
             source = load_source(_located(settings["STOCKTAKE_SOURCE"], spider))
             version = settings.get("STOCKTAKE_PARSER_VERSION")
-            rules = Rules(source, str(version or code_version(type(spider), self._components)))
+            version = str(version or code_version(type(spider), self._components))
+            with starting(source, settings.get("STOCKTAKE_DB"), time.time):
+                rules = Rules(source, version)
             run = self._stack.enter_context(outside_run(rules, settings.get("STOCKTAKE_DB")))
             route = run.route(settings.get("STOCKTAKE_ROUTE") or spider.name)
             # A resumed crawl finishes without the items of its earlier part.

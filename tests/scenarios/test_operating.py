@@ -1,0 +1,109 @@
+"""What befalls a source over a year: edits, copies, restores, reverts and jobs that can't start."""
+
+import shutil
+import sqlite3
+
+import pytest
+
+import stocktake
+
+SOURCE = 'name = "s"\n[item]\nkey = "sku"\n[fields]\nsku = {}\nprice = { type = "price" }\n'
+
+
+@pytest.fixture
+def source(tmp_path):
+    path = tmp_path / "s.toml"
+    path.write_text(SOURCE)
+    return path
+
+
+def load(source, **prices):
+    return stocktake.ingest(source, [{"sku": k, "price": p, "cost": p} for k, p in prices.items()])
+
+
+def prices(source, field="price"):
+    return {row["sku"]: row[field] for row in stocktake.export(source)}
+
+
+def test_bad_runs_in_a_row_are_reverted_newest_first(source):
+    load(source, A=10, B=10)
+    load(source, A=11, B=11, C=1)
+    load(source, A=12, B=11, C=1)
+    load(source, A=11, B=13, C=1)
+    for run in 4, 3, 2:
+        assert stocktake.revert(source, run).superseded == 0
+    assert prices(source) == {"A": 10, "B": 10}
+
+
+def test_a_change_that_trade_undid_and_a_reverted_revert_both_stand(source):
+    for price in 10, 11, 12, 11:
+        load(source, A=price)
+    assert stocktake.revert(source, 2).superseded == 1
+    stocktake.revert(source, stocktake.revert(source, 4).run)
+    assert (stocktake.revert(source, 3).superseded, prices(source)) == (1, {"A": 11})
+
+
+def test_a_field_can_be_renamed_even_while_it_is_held(source):
+    items = {f"A{n}": 20 + n for n in range(40)}
+    load(source, **items)
+    assert load(source, **{k: p * 100 for k, p in items.items()}).fields["price"].held
+    source.write_text(SOURCE.replace("price = ", "cost = "))
+    for _ in range(2):
+        assert load(source, **items).alerts == []
+    assert prices(source, "cost") == items
+    assert stocktake.status(source)[0].health == "healthy"
+    assert stocktake.check(source).problems == []
+
+
+def test_a_copied_file_with_the_same_name_is_refused_until_the_first_is_gone(source):
+    load(source, A=10)
+    copy = shutil.copy(source, source.with_name("outlet.toml"))
+    for call in (lambda: load(copy, A=12)), (lambda: prices(copy)):
+        with pytest.raises(stocktake.SourceError, match=r"s\.toml is called 's' too"):
+            call()
+    assert stocktake.status(source)[0].health == "healthy"
+    source.unlink()
+    load(copy, A=11)
+    assert prices(copy) == {"A": 11}
+
+
+def test_a_copied_folder_is_a_source_of_its_own(source, tmp_path_factory):
+    load(source, A=10)
+    copy = shutil.copytree(source.parent, tmp_path_factory.mktemp("other") / "copy") / "s.toml"
+    copy.write_text('scope = "The outlet"\n' + SOURCE)
+    load(copy, A=11)
+    assert (prices(source), prices(copy)) == ({"A": 10}, {"A": 11})
+
+
+def test_a_job_that_can_not_start_shows_in_status(job, monkeypatch):
+    text = job.source.read_text()
+    job.source.write_text(text.replace("[http]", '[http]\nheaders = { X-Key = "${env.NO_KEY}" }'))
+    with pytest.raises(stocktake.SourceError):
+        job.run()
+    (found,) = stocktake.status(job.source)
+    assert (found.health, found.job_success) == ("failing", 0.5)
+    assert "NO_KEY is not set" in found.problem
+    monkeypatch.setenv("NO_KEY", "now-it-is")
+    job.quiet_run()
+    assert stocktake.status(job.source)[0].health == "healthy"
+
+
+def test_a_feed_file_that_is_missing_shows_in_status(source):
+    load(source, A=10)
+    with pytest.raises(stocktake.UsageError):
+        stocktake.ingest(source, source.with_name("tonight.csv"))
+    assert "tonight.csv" in stocktake.status(source)[0].problem
+
+
+def test_a_file_that_is_no_ledger_is_left_alone(source):
+    other = source.with_name("x.csv")
+    other.write_text("sku,price\nA,1\n" * 20)
+    with pytest.raises(stocktake.UsageError, match="not a stocktake ledger"):
+        stocktake.ingest(source, other, db=other)
+    assert sorted(path.name for path in source.parent.iterdir()) == ["s.toml", "x.csv"]
+
+
+def test_an_old_sqlite_is_refused(source, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(stocktake.LedgerError, match=r"needs 3\.35 or later"):
+        load(source, A=10)
