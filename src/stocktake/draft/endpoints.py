@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stocktake.draft import walls
+from stocktake.draft import caps
 from stocktake.draft.outline import Outline
 from stocktake.draft.replies import draft_reply, prices_in
 from stocktake.draft.trial import read_route
@@ -48,7 +48,7 @@ async def survey_endpoint(visit: Visit, outline: Outline, first: Listing) -> Non
             "If there is more, add ${page}, ${offset} or a cursor to the route."
         )
     start = await visit.listing(route) if "next" not in route else first
-    await walls.get_past(visit, outline, route, start, None, prices_in(first.readings))
+    await caps.get_past(visit, outline, route, start, None, prices_in(first.readings))
     if not route["params"]:
         del route["params"]
 

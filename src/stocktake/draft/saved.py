@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from stocktake.draft import listings, paging
 from stocktake.draft.endpoints import read_reply
 from stocktake.draft.items import draft_fields, is_item
+from stocktake.draft.navigation import ListingPage, listing_of, numbered
 from stocktake.draft.outline import Outline
 from stocktake.draft.page import Page, site_of
-from stocktake.draft.shelves import Shelf, numbered, shelf_of
 from stocktake.extract import page_health
 from stocktake.model.http import Response
 
@@ -31,9 +31,9 @@ def read_saved(outline: Outline, response: Response, examples: Mapping[str, str]
         if item or examples
         else [group for group in listings.groups(page)[:2] if group.weight > 1]
     )
-    shelf = next(filter(None, (shelf_of(page, group) for group in rows)), None)
-    if shelf and (onward or shelf.first.total or listings.fills(page, rows[0])):
-        _draft_listing(outline, shelf)
+    listing = next(filter(None, (listing_of(page, group) for group in rows)), None)
+    if listing and (onward or listing.first.total or listings.fills(page, rows[0])):
+        _draft_listing(outline, listing)
     else:
         draft_fields(outline, [page], examples)
         outline.notes.append(
@@ -42,13 +42,13 @@ def read_saved(outline: Outline, response: Response, examples: Mapping[str, str]
         )
 
 
-def _draft_listing(outline: Outline, shelf: Shelf) -> None:
-    outline.routes["listing"] = numbered(shelf)
-    outline.scope = f"Every item listed at {shelf.page.url}"
+def _draft_listing(outline: Outline, listing: ListingPage) -> None:
+    outline.routes["listing"] = numbered(listing)
+    outline.scope = f"Every item listed at {listing.page.url}"
     outline.fields["title"] = {"select": "h1"}
     outline.notes.append(
         "This page is a listing. No item's page was seen, so `title` is a guess and the key is "
         "the address. Run init on an item's page for the fields."
     )
-    if paging.first_page(shelf.page.url) != shelf.page.url:
+    if paging.first_page(listing.page.url) != listing.page.url:
         outline.notes.append("This is not the listing's first page. Set the route's `url` to that.")

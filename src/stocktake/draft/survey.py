@@ -6,14 +6,14 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from stocktake.draft import paging, walls
+from stocktake.draft import caps, paging
 from stocktake.draft.endpoints import read_reply, survey_endpoint
 from stocktake.draft.items import draft_fields, is_item
 from stocktake.draft.listings import is_whole_catalog
+from stocktake.draft.navigation import ListingPage, find_listings, menu_selector, numbered
 from stocktake.draft.outline import Outline
 from stocktake.draft.page import Page, site_of
 from stocktake.draft.platforms import by_preset, platform_of
-from stocktake.draft.shelves import Shelf, find_shelves, menu_selector, numbered
 from stocktake.draft.sitemaps import Sitemap, find_sitemap, match_by_shape, match_for, shape, spread
 from stocktake.draft.trial import read_item
 from stocktake.draft.visit import Visit
@@ -61,14 +61,14 @@ async def _survey_pages(
     home = urljoin(start.url, "/")
     given = [start] if start.url != home and is_item(start) else []
     opening = await visit.page(home if given else paging.first_page(start.url)) or start
-    shelves = await find_shelves(visit, opening)
+    found = await find_listings(visit, opening)
     # An address that is itself one listing among others is taken as the scope that is wanted.
-    narrowed = [s for s in shelves if s.page is opening and opening.url != home and not s.is_whole]
-    shelf = max(
-        narrowed or shelves[::-1], key=lambda shelf: (shelf.is_whole, shelf.size), default=None
+    narrowed = [s for s in found if s.page is opening and opening.url != home and not s.is_whole]
+    listing = max(
+        narrowed or found[::-1], key=lambda listing: (listing.is_whole, listing.size), default=None
     )
     sitemap = None if narrowed else await find_sitemap(visit, home)
-    listed = await _listed(visit, shelves)
+    listed = await _listed(visit, found)
     pages = await _sample(visit, given, listed, sitemap)
     if not pages:
         outline.notes.append(
@@ -81,15 +81,15 @@ async def _survey_pages(
     if narrowed:
         outline.scope = f"Every item listed at {opening.url}"
         outline.notes.append(f"The scope is this one listing. For the whole site, give {home}")
-    if shelf:
-        outline.next_url = shelf.first.next_url
-        route = outline.routes["listing"] = numbered(shelf)
-        if narrowed or _holds_all(shelf, sitemap):
-            await walls.get_past(
-                visit, outline, route, shelf.first, shelf.page, _prices(outline, pages)
+    if listing:
+        outline.next_url = listing.first.next_url
+        route = outline.routes["listing"] = numbered(listing)
+        if narrowed or _holds_all(listing, sitemap):
+            await caps.get_past(
+                visit, outline, route, listing.first, listing.page, _prices(outline, pages)
             )
         else:
-            _follow_menu(outline, opening, shelves, shelf)
+            _follow_menu(outline, opening, found, listing)
     else:
         outline.notes.append("No listing was found.")
     if sitemap:
@@ -98,12 +98,12 @@ async def _survey_pages(
         outline.notes.append("No sitemap was found.")
 
 
-async def _listed(visit: Visit, shelves: list[Shelf]) -> list[str]:
+async def _listed(visit: Visit, found: list[ListingPage]) -> list[str]:
     """Item addresses from the listings. A second page shows whether their `next` is right."""
-    links = [link for shelf in shelves for link in shelf.first.links]
-    for shelf in shelves[-1:]:
-        if shelf.first.next_url:
-            second = await visit.listing(shelf.route | {"url": shelf.first.next_url})
+    links = [link for listing in found for link in listing.first.links]
+    for listing in found[-1:]:
+        if listing.first.next_url:
+            second = await visit.listing(listing.route | {"url": listing.first.next_url})
             links += second.links
     return list(dict.fromkeys(links))
 
@@ -132,11 +132,11 @@ async def _sample(
     return sure if 2 * len(sure) >= len(pages) else list(pages.values())
 
 
-def _holds_all(shelf: Shelf, sitemap: Sitemap | None) -> bool:
-    if shelf.is_whole or not (sitemap and sitemap.whole and shelf.first.total):
-        return shelf.is_whole
-    kinds = set(map(shape, shelf.first.links))
-    return shelf.size >= 0.9 * sum(shape(url) in kinds for url in sitemap.addresses) > 0
+def _holds_all(listing: ListingPage, sitemap: Sitemap | None) -> bool:
+    if listing.is_whole or not (sitemap and sitemap.whole and listing.first.total):
+        return listing.is_whole
+    kinds = set(map(shape, listing.first.links))
+    return listing.size >= 0.9 * sum(shape(url) in kinds for url in sitemap.addresses) > 0
 
 
 def _prices(outline: Outline, pages: list[Page]) -> list[Decimal]:
@@ -144,15 +144,17 @@ def _prices(outline: Outline, pages: list[Page]) -> list[Decimal]:
     return [Decimal(price) for price in read if isinstance(price, int | Decimal)]
 
 
-def _follow_menu(outline: Outline, front: Page, shelves: list[Shelf], largest: Shelf) -> None:
-    follow = menu_selector(front, shelves)
+def _follow_menu(
+    outline: Outline, front: Page, found: list[ListingPage], largest: ListingPage
+) -> None:
+    follow = menu_selector(front, found)
     if follow is None:
         outline.notes.append(
             f"The listing at {largest.page.url} may hold only part of the catalog."
         )
         return
     route: dict[str, Any] = {"url": front.url, "follow": follow}
-    paged = next((shelf.route for shelf in shelves if "next" in shelf.route), {})
+    paged = next((listing.route for listing in found if "next" in listing.route), {})
     route |= {key: value for key, value in (paged | largest.route).items() if key != "url"}
     outline.routes["listing"] = route
     outline.comments["routes.listing"] = "No one listing has everything, so the menu is followed."
