@@ -107,3 +107,24 @@ def test_an_old_sqlite_is_refused(source, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
     with pytest.raises(stocktake.LedgerError, match=r"needs 3\.35 or later"):
         load(source, A=10)
+
+
+def test_a_reader_who_is_ahead_of_a_restored_ledger_is_told(source):
+    load(source, A=10)
+    before = stocktake.changes(source).bookmark
+    backup = stocktake.backup(source, source.with_name("backup.db")).path
+    load(source, A=11)
+    ahead = stocktake.changes(source).bookmark
+    for price in 12, 13:
+        with pytest.raises(stocktake.UsageError, match="after a restore"):
+            stocktake.changes(source, since=ahead, db=backup)
+        stocktake.ingest(source, [{"sku": "A", "price": price}], db=backup)
+    assert [c.value for c in stocktake.changes(source, since=before, db=backup)] == [12, 13]
+
+
+def test_runs_keep_their_order_when_the_clock_is_set_back(source):
+    for day, price in (3, 10), (4, 11), (1, 12):
+        at = 1_700_000_000 + day * 86_400
+        stocktake.ingest(source, [{"sku": "A", "price": price}], clock=lambda at=at: at)
+    assert [row["price"] for row in stocktake.export(source, as_of="2023-11-18T10:00Z")] == [10]
+    assert [c.value for c in stocktake.changes(source, since="2023-11-18T10:00Z")] == [11, 12]

@@ -25,14 +25,14 @@ _SUGGESTED_KEYS = 3
 class Changes:
     """The changes of the runs after `since`, up to `position`, oldest first.
 
-    Pass `position` as the next `since`, and no change is missed or repeated.
+    Pass `bookmark` as the next `since`, and no change is missed or repeated. `position` is the
+    run's bare number, which a ledger that is restored from a backup will use again.
     """
 
-    def __init__(
-        self, source: Source, db: Location, since: int, position: int, field: str | None
-    ) -> None:
-        self._source, self._db, self._field = source, db, field
-        self.since, self.position = since, position
+    def __init__(self, ledger: Ledger, db: Location, since: int, field: str | None) -> None:
+        self._source, self._db, self._field = ledger.source, db, field
+        self.since, self.position = since, ledger.runs.latest()
+        self.bookmark = ledger.runs.bookmark(self.position)
 
     def __iter__(self) -> Iterator[Change]:
         with reading(self._source, self._db) as (_, ledger):
@@ -74,7 +74,7 @@ def changes(
     with reading(source, db) as (loaded, ledger):
         _check_field(loaded, field)
         after = 0 if since is None else ledger.runs.since(since)
-        return Changes(loaded, db, after, ledger.runs.latest(), field)
+        return Changes(ledger, db, after, field)
 
 
 def why(

@@ -51,7 +51,7 @@ def changes_command(
     sys.stdout.flush()
     if position:
         with replacing(position) as file:
-            file.write(b"%d\n" % feed.position)
+            file.write(f"{feed.bookmark}\n".encode())
 
 
 def _saved_position(file: Path) -> str | None:
@@ -63,9 +63,9 @@ def _saved_position(file: Path) -> str | None:
         return None
     with file.open(encoding="utf-8-sig", errors="replace") as opened:
         saved = opened.read(100).strip()
-    if not saved.isdecimal():
+    if not saved.partition("@")[0].isdecimal():
         raise UsageError(
-            f"{file} is not a position file, which holds only a run's number. "
+            f"{file} is not a position file, which holds only a run's number and time. "
             "Name a file that doesn't exist yet, and it is made."
         )
     return saved
@@ -73,7 +73,8 @@ def _saved_position(file: Path) -> str | None:
 
 def _print_document(feed: Changes) -> None:
     out = sys.stdout.buffer
-    out.write(b'{"since":%d,"position":%d,"changes":[' % (feed.since, feed.position))
+    head = {"since": feed.since, "position": feed.position, "bookmark": feed.bookmark}
+    out.write(encode_json(head)[:-1] + b',"changes":[')
     out.writelines(b"," * bool(at) + encode_json(change) for at, change in enumerate(feed))
     out.write(b"]}\n")
 

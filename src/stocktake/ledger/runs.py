@@ -102,6 +102,11 @@ class Runs:
         limit = instant(str(moment), time.time(), of_a_day) + 0.001
         return int(self._db.value("SELECT MAX(run) FROM runs WHERE finished_at < ?", [limit]) or 0)
 
+    def forward(self, now: float) -> float:
+        """`now`, unless the clock was set back: runs are found by time, so must keep its order."""
+        sql = "SELECT finished_at FROM runs ORDER BY run DESC LIMIT 1"
+        return max(now, self._db.value(sql) or now)
+
     def add(self, head: RunHead, parsers: dict[str, str], report: Report) -> None:
         self._heads.pop(head.run, None)
         row = *msgspec.structs.astuple(head), dump(parsers), dump(report.fields), dump(report)
@@ -111,7 +116,7 @@ class Runs:
 
     def add_by_hand(self, kind: RunKind, source: str, now: float) -> None:
         """A review or a revert, as the next run."""
-        run = self.latest() + 1
+        run, now = self.latest() + 1, self.forward(now)
         report = Report(
             run=run, source=source, kind=kind, started_at=iso(now), finished_at=iso(now)
         )

@@ -10,6 +10,7 @@ from stocktake.model.errors import LedgerError, StocktakeError
 
 @contextmanager
 def attempt(ledger: Ledger, fingerprint: str, now: float) -> Iterator[tuple[int, Staging]]:
+    now = ledger.runs.forward(now)
     number = ledger.runs.begin_attempt(now)
     try:
         with closing(Staging(ledger, fingerprint, now)) as staging:

@@ -78,7 +78,7 @@ class _Commit:
             self._note_scope(counts)
             self._assess(report, unread)
         self._sort_alerts(report)
-        now = clock()
+        now = self.ledger.runs.forward(clock())
         report.finished_at = iso(now)
         self._record(report, RunHead(self.run, collected.kind, started_at, now))
         return report
