@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.completeness import alarms, grades, published
+from benchmarks.completeness import alarms, blind, grades, published
 from benchmarks.completeness.findings import table
 from benchmarks.completeness.plot import plot
 
-PARTS = "published", "grades", "alarms"
+PARTS = "published", "grades", "blind", "alarms"
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.completeness", description=__doc__)
-    parser.add_argument("--only", choices=PARTS, action="append", help="default: all three")
+    parser.add_argument("--only", choices=PARTS, action="append", help="default: all")
     parser.add_argument("--runs", type=int, default=2_000, help="for each cell; default 2000")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--workers", type=int, help="default: one for each core")
@@ -33,7 +33,7 @@ def main():
             if chosen.plot:
                 chosen.plot.write_text(plot(cells), encoding="utf-8")
         else:
-            simulation = published if part == "published" else alarms
+            simulation = {"published": published, "blind": blind, "alarms": alarms}[part]
             findings = simulation.findings(np.random.default_rng(chosen.seed), chosen.runs)
         rows = [finding.row() for finding in findings]
         print(table(["Figure", "Measured", "Target", "Holds"], rows), end="\n\n", flush=True)

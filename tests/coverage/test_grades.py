@@ -102,6 +102,42 @@ def test_segments_that_differ_are_not_pooled():
     assert stated({1: 1500, 2: 1500, 3: 4500}).if_independent.high < 8_200
 
 
+def with_garden(garden, cells, **evidence):
+    segments = {"Garden": SegmentCounts(**garden), "Tools": SegmentCounts(cells=cells)}
+    return state_coverage(Counts(lists=("a", "b", "c"), segments=segments, **evidence))
+
+
+@pytest.mark.parametrize(
+    ("cells", "evidence"),
+    [
+        ({3: 183}, {"total": 183}),
+        ({1: 183}, {"total": 183}),
+        ({3: 50_000}, {"total": 50_000}),  # few in the whole, and all of their segment
+        (TWO, {"total": 10_000}),
+        (TWO, {}),
+        (THREE, {}),
+    ],
+)
+def test_known_items_on_no_route_refute_the_figure(cells, evidence):
+    coverage = with_garden({"unlisted": 20}, cells, **evidence)
+    assert (coverage.grade, coverage.refuted, coverage.completeness) == ("refused", True, None)
+    assert "In Garden, 20 known items" in coverage.reason
+    assert coverage.segments["Garden"].completeness is None
+
+
+def test_unlisted_items_refute_the_whole_only_beyond_its_room():
+    assert stated({3: 1_000}, {"unlisted": 30}, total=1_000).refuted
+    assert stated({3: 1_000}, {"unlisted": 5}, total=1_000).grade == "corroborated"
+    assert stated(TWO, {"unlisted": 380}, total=10_000).grade == "corroborated"
+
+
+def test_a_total_that_counts_unlisted_items_vouches_for_the_whole_and_not_their_segment():
+    coverage = with_garden({"unlisted": 20}, {3: 183}, total=203)
+    assert coverage.grade == "corroborated"
+    garden = coverage.segments["Garden"]
+    assert (garden.grade, garden.completeness) == ("unmeasured", None)
+
+
 def test_an_unresolved_slice_is_named():
     assert "price 9.99" in stated(TWO, unresolved=("price 9.99",)).statement
 

@@ -13,6 +13,11 @@ def clopper_pearson(hits: int, draws: int) -> Interval:
     return Interval(hits / draws, _lower_end(hits, draws), 1 - _lower_end(draws - hits, draws))
 
 
+def is_surprising(hits: int, draws: int, share: float, chance: float) -> bool:
+    """Whether so many hits, or more, are less likely than `chance` at this share."""
+    return hits > share * draws and _at_least(hits, draws, share) < chance
+
+
 @lru_cache(maxsize=4096)
 def _lower_end(hits: int, draws: int) -> float:
     if not hits:

@@ -27,20 +27,25 @@ def missed_floors(
         step = _BEYOND_TOTAL if beyond_total else _SEE_ROUTES
         alerts.append(_alert("floor", told, step, floor - low))
     if segment_floor is not None:
-        lows = {
-            name: segment.completeness.low if segment.completeness else 0.0
-            for name, segment in coverage.segments.items()
-        } or {"the whole catalog": low}
-        if short := sorted((end, name) for name, end in lows.items() if end < segment_floor):
-            named = [
-                f"{name or '(none)'} ({percent(end) if end else 'no figure'})"
-                for end, name in short[:_SHOWN]
-            ]
-            more = f" and {len(short) - _SHOWN:,} more" if len(short) > _SHOWN else ""
-            told = f"May be below the segment floor of {exact_percent(segment_floor)}: "
-            gap = sum(segment_floor - end for end, _ in short)
-            alerts.append(_alert("segments", f"{told}{', '.join(named)}{more}.", _SEE_ROUTES, gap))
+        alerts += _missed_by_segments(coverage, low, segment_floor)
     return alerts
+
+
+def _missed_by_segments(coverage: Coverage, whole: float, floor: float) -> list[Alert]:
+    lows = {
+        name: segment.completeness.low if segment.completeness else 0.0
+        for name, segment in coverage.segments.items()
+    } or {"the whole catalog": whole}
+    short = sorted((end, name) for name, end in lows.items() if end < floor)
+    if not short:
+        return []
+    named = [
+        f"{name or '(none)'} ({percent(end) if end else 'no figure'})"
+        for end, name in short[:_SHOWN]
+    ]
+    more = f" and {len(short) - _SHOWN:,} more" if len(short) > _SHOWN else ""
+    told = f"May be below the segment floor of {exact_percent(floor)}: {', '.join(named)}{more}."
+    return [_alert("segments", told, _SEE_ROUTES, sum(floor - end for end, _ in short))]
 
 
 def _weakness(coverage: Coverage, min_routes: int) -> str | None:

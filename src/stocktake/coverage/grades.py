@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from stocktake.coverage import dependence
 from stocktake.coverage.binomial import clopper_pearson
+from stocktake.coverage.blind import blind_segments
 from stocktake.coverage.capture import Missed, missed_by_strata, missed_if_paired
 from stocktake.coverage.cells import longest_first, pooled, shared
 from stocktake.coverage.shares import share_of, stated
@@ -20,6 +21,7 @@ TOLERANCE = 0.01  # of a site's total
 ODDS_ALLOWED = 2  # two routes can't show their dependence, so this much is allowed for
 ADD_PROBE = "Add a [probe] over the site's id range: it does not depend on the routes."
 _ADD_ROUTE = "Add a route that finds items another way, or a [probe] over the site's id range."
+_NAMED = 5
 
 
 class Verdict(Struct, frozen=True):
@@ -28,6 +30,7 @@ class Verdict(Struct, frozen=True):
     share: Interval | None = None  # the completeness, where that was measured directly
     reason: str | None = None
     next_step: str | None = None
+    refuted: bool = False
 
     def completeness(self, seen: int) -> Interval | None:
         if self.share:
@@ -86,8 +89,44 @@ def grade(counts: Counts) -> Verdict:
     if known.routes > 1 and (refusal := _unusable_overlap(counts, known)):
         return refusal
     if counts.total is not None:
-        return _corroborated(counts.total, known)
-    return _cross_checked(counts, known) if known.routes > 2 else _assumed(counts, known)
+        verdict = _corroborated(counts.total, known)
+    else:
+        verdict = _cross_checked(counts, known) if known.routes > 2 else _assumed(counts, known)
+    return _refuted(counts, known, verdict) or verdict
+
+
+def _refuted(counts: Counts, known: Known, verdict: Verdict) -> Verdict | None:
+    """A refusal, if more known items are live and on no route than the estimate has room for."""
+    unlisted = sum(segment.unlisted for segment in counts.segments.values())
+    if not unlisted or not verdict.size:
+        return None
+    missed = missed_by_strata(known.strata) if known.routes > 1 else Missed(0, 0, 0)
+    room = ODDS_ALLOWED * missed.high
+    if counts.total is not None:
+        # A total that counts them, beside what the routes miss by chance, counts new ones too.
+        if counts.total - known.listed - ODDS_ALLOWED * missed.estimate >= unlisted - 0.5:
+            return None
+        room = max(room, ceil(counts.total * (1 + TOLERANCE)) - known.listed)
+    elif verdict.size.high > known.least:
+        room = max(room, int(verdict.size.high) - known.listed - known.sold_out)
+    blind = blind_segments(counts.segments, room / (known.listed + room), ODDS_ALLOWED)
+    if unlisted <= room and not blind:
+        return None
+    return Verdict(
+        "refused",
+        reason=f"{_unlisted_in(counts, blind, unlisted)} live and on no route, which is more than "
+        "the estimate allows. The routes are blind there, and miss new items too.",
+        next_step=f"Add a route that lists them. {ADD_PROBE}",
+        refuted=True,
+    )
+
+
+def _unlisted_in(counts: Counts, blind: list[str], unlisted: int) -> str:
+    if not any(blind):
+        return f"{unlisted:,} known items are"
+    more = f" and {len(blind) - _NAMED:,} more segments" if len(blind) > _NAMED else ""
+    names = ", ".join(name or "(none)" for name in blind[:_NAMED])
+    return f"In {names}{more}, {sum(counts.segments[n].unlisted for n in blind):,} known items are"
 
 
 def _refused(reason: str, next_step: str = _ADD_ROUTE) -> Verdict:

@@ -12,11 +12,11 @@ def segment_coverage(counts: Counts, known: Known, whole: Verdict) -> dict[str, 
     if set(counts.segments) <= {""}:
         return {}
     unplaced = _unplaced(counts, known) if whole.size else 0
+    spare = int(whole.size.high) - counts.seen if whole.size else 0
     covered = {}
     for name, segment in sorted(counts.segments.items()):
         found: tuple[Grade, Interval | None] = (whole.grade, None)
         if whole.size and segment.seen:
-            spare = int(whole.size.high) - counts.seen
             found = _by_probe(counts, name, whole) or _by_lists(
                 counts, segment, whole.grade, spare, unplaced
             )
@@ -54,6 +54,8 @@ def _by_lists(
 ) -> tuple[Grade, Interval | None]:
     """`spare` is the most that the whole catalog can be missing."""
     seen, least = segment.seen, segment.seen + segment.left_out
+    if segment.unlisted and not segment.cells and segment.claimed is None:
+        return "unmeasured", None  # no route and no count covers it
     if whole != "measured":
         own = grade(Counts(lists=counts.lists, segments={"": segment}, total=segment.claimed))
         if segment.claimed is not None and own.size:

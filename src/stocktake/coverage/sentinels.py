@@ -61,6 +61,16 @@ def vacancies(
 def check_sentinels(sentinels: Sequence[Sentinel]) -> tuple[SentinelCheck, list[Alert]]:
     """A sentinel that no route listed has been fetched again by now, which its state reflects."""
     chosen = [sentinel for sentinel in sentinels if not sentinel.named]
+    check = SentinelCheck(
+        checked=len(sentinels),
+        found=sum(sentinel.state == "listed" for sentinel in sentinels),
+        power={f"{loss:.0%}": round(power(len(chosen), loss), 3) for loss in _LOSSES},
+        items=tuple(s for s in sentinels if s.named or s.state != "listed"),
+    )
+    return check, _alerts(sentinels, chosen)
+
+
+def _alerts(sentinels: Sequence[Sentinel], chosen: Sequence[Sentinel]) -> list[Alert]:
     alerts = []
     if named := [s for s in sentinels if s.named and s.state != "listed"]:
         # Accepting the loss of one named item must not silence the loss of another.
@@ -70,13 +80,7 @@ def check_sentinels(sentinels: Sequence[Sentinel]) -> tuple[SentinelCheck, list[
     if missed := [sentinel for sentinel in chosen if sentinel.state == "unlisted"]:
         told = f"The routes missed {len(missed)} of {len(chosen)} sentinels"
         alerts.append(_alert(told, missed, "Check the routes with `stocktake try`."))
-    check = SentinelCheck(
-        checked=len(sentinels),
-        found=sum(sentinel.state == "listed" for sentinel in sentinels),
-        power={f"{loss:.0%}": round(power(len(chosen), loss), 3) for loss in _LOSSES},
-        items=tuple(s for s in sentinels if s.named or s.state != "listed"),
-    )
-    return check, alerts
+    return alerts
 
 
 def _alert(told: str, missing: Sequence[Sentinel], step: str, alert_id: str = "") -> Alert:

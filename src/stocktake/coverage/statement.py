@@ -40,6 +40,7 @@ def state_coverage(counts: Counts) -> Coverage:
         completeness=completeness,
         segments=segment_coverage(counts, known, verdict),
         reason=verdict.reason,
+        refuted=verdict.refuted,
         next_step=verdict.next_step,
         statement=_sentence(counts, verdict, completeness),
         population=_POPULATIONS.get(verdict.grade, ""),

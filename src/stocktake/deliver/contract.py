@@ -63,6 +63,8 @@ def field_share(terms: FieldTerms) -> float | None:
 def missed_terms(contract: Contract) -> list[str]:
     floors = contract.floor, contract.segment_floor, contract.min_routes
     missed = [alert.message for alert in missed_floors(contract.coverage, *floors)]
+    if contract.coverage.refuted and not missed:
+        missed.append(contract.coverage.reason or "")
     if not any(terms.due for terms in contract.fields.values()):
         missed.append("The run read no item.")
     for name, terms in contract.fields.items():

@@ -58,8 +58,12 @@ class SegmentCounts(Struct, frozen=True, kw_only=True, omit_defaults=True):
     claimed: Count | None = None
 
     @property
+    def listed(self) -> int:
+        return sum(self.cells.values())
+
+    @property
     def seen(self) -> int:
-        return sum(self.cells.values()) + self.unlisted + self.sold_out
+        return self.listed + self.unlisted + self.sold_out
 
 
 class Counts(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -151,6 +155,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     completeness: Interval | None = None
     segments: dict[str, SegmentCoverage] = field(default_factory=dict)
     reason: str | None = None  # why there is no figure
+    refuted: bool = False  # known items that are live and on no route belie the estimate
     next_step: str | None = None  # the evidence that would give one, or a stronger one
     statement: str = ""
     population: str = ""  # what the percentage is of, such as "the items the site counts"
