@@ -68,9 +68,9 @@ def children(element: Element) -> Iterator[Element]:
 
 
 class Page:
-    def __init__(self, response: Response) -> None:
+    def __init__(self, response: Response, parsed: extract.Page | None = None) -> None:
         self.response, self.url = response, response.url
-        self.parsed = extract.Page(response)
+        self.parsed = parsed or extract.Page(response)
         self.document = self.parsed.document
         self._parts: dict[Element, Part] = {}
         self._cards: dict[Element, Counter[tuple[str, str]]] = {}

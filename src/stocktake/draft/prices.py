@@ -104,10 +104,10 @@ def is_reduction(amount: Amount) -> bool:
 def _is_former(page: Page, amount: Amount) -> bool:
     if words.FORMER.search(label_of(page, amount)) or words.FORMER.search(_lead(amount)):
         return True
-    return any(map(words.FORMER_HINT.search, map(_own_names, wrappers_of(amount))))
+    return any(map(words.FORMER_HINT.search, map(own_names, wrappers_of(amount))))
 
 
-def _own_names(element: Element) -> str:
+def own_names(element: Element) -> str:
     """Without the classes that tell of what is inside, as `has-old-price` does."""
     return re.sub(
         r"\b(has|with|no|show) \w+( price)?|\blist (item|unstyled|inline)", "", hints(element)
