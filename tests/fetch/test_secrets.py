@@ -7,7 +7,9 @@ from urllib.parse import quote, quote_plus
 import pytest
 from support.fetching import source_for
 
+from stocktake.collect.hiding import hidden
 from stocktake.model.errors import SourceError
+from stocktake.model.http import Response
 from stocktake.source.secrets import Secrets
 
 TOKEN = 'a+b/c= "é"&9'
@@ -39,11 +41,11 @@ def test_variables_are_filled_in_and_escaped_in_addresses():
 )
 def test_every_spelling_is_hidden_and_comes_back(spelling):
     keeper, text = secrets(), f"before {spelling} after"
-    hidden = keeper.hide(text)
-    assert hidden.startswith("before ${env.TOKEN") and hidden.endswith("} after")
-    assert (keeper.hide(hidden), keeper.reveal(hidden)) == (hidden, text)
-    assert keeper.hide_bytes(text.encode()) == hidden.encode()
-    assert keeper.reveal_bytes(hidden.encode()) == text.encode()
+    stored = keeper.hide(text)
+    assert stored.startswith("before ${env.TOKEN") and stored.endswith("} after")
+    assert (keeper.hide(stored), keeper.reveal(stored)) == (stored, text)
+    assert keeper.hide_bytes(text.encode()) == stored.encode()
+    assert keeper.reveal_bytes(stored.encode()) == text.encode()
 
 
 def test_a_short_value_does_not_spoil_ordinary_text():
@@ -94,3 +96,50 @@ def test_a_mistake_in_http_names_its_key(http):
     with pytest.raises(SourceError, match=rf"http\.{next(iter(http))}") as raised:
         source_for("https://shop.example", **http)
     assert "sesame" not in str(raised.value)
+
+
+def sending(headers, url="https://shop.example/map", **environ):
+    return Secrets(source_for("", {"routes": {"map": {"sitemap": url}}}, headers=headers), environ)
+
+
+@pytest.mark.parametrize(
+    ("header", "value"),
+    [
+        ("Authorization", "Bearer open-sesame"),
+        ("Authorization", "Basic YW5uOm9wZW4tc2VzYW1l"),
+        ("Cookie", "currency=dollars; session_id=open-sesame"),
+        ("X-Api-Key", "open-sesame"),
+    ],
+)
+@pytest.mark.parametrize("is_typed_in", [True, False])
+def test_the_token_within_a_header_is_hidden(header, value, is_typed_in):
+    keeper = sending({header: value if is_typed_in else "${env.GIVEN}"}, GIVEN=value)
+    page = "var token = 'open-sesame', currency = 'dollars'"
+    assert "sesame" not in keeper.hide(page) and "dollars" in keeper.hide(page)
+    assert keeper.reveal(keeper.hide(page)) == page
+
+
+def test_an_item_keeps_what_only_looks_like_a_secret():
+    headers = {"X-Store": "${env.STORE}", "X-Token": "${env.PIN}", "Authorization": "${env.AUTH}"}
+    environ = {"STORE": "100200", "PIN": "acmeshop", "AUTH": "Bearer a-long-real-token"}
+    hide = sending(headers, "${env.SITE}/map", SITE="https://shop.example", **environ).hide_in_item
+    item = b'["1002001",{"t":"acmeshop lamp","url":"https://shop.example/?s=100200","n":100200}]'
+    assert hide(item) == item
+    assert hide(b'"/1.jpg?t=acmeshop&u=a-long-real-token"') == (
+        b'"/1.jpg?t=${env.PIN}&u=${env.AUTH|1}"'
+    )
+
+
+def test_a_number_that_looks_like_a_secret_leaves_a_record_whole():
+    keeper = sending({"X-Store": "${env.STORE}"}, STORE="100200")
+    assert hidden({"found": 100200, "at": "/100200/"}, keeper) == {
+        "found": 100200,
+        "at": "/${env.STORE}/",
+    }
+
+
+def test_a_token_that_the_site_issued_leaves_the_address_and_the_page():
+    url = "https://shop.example/p?key=A-1&pageToken=second-page&access_token=open-sesame"
+    kept = sending({}).hide_reply(Response(url, body=b"<a href='/q?t=open-sesame'>A-1</a>"))
+    assert kept.url == url.replace("open-sesame", "hidden")
+    assert kept.body == b"<a href='/q?t=hidden'>A-1</a>"

@@ -17,7 +17,7 @@ from stocktake.discover import scope_of
 from stocktake.extract import Extractor
 from stocktake.extract.normalise import CURRENCY_MEMBERS
 from stocktake.intake.batch import BadRow, Record
-from stocktake.intake.claims import Claims, take_claims, without_credentials
+from stocktake.intake.claims import Claims, take_claims
 from stocktake.intake.listing import Listed
 from stocktake.intake.names import ABOUT, Names
 from stocktake.ledger import Ledger, open_ledger
@@ -66,7 +66,7 @@ class Rules:
         self.secrets, self.notifier = Secrets(source), Notifier(source)
 
     def hide(self, url: str) -> str:
-        return without_credentials(self.secrets.hide(url))
+        return self.secrets.redact(url[:8_192])
 
     def read(self, rows: list[Record | BadRow]) -> list[tuple[Reading | BadRow, Claims | None]]:
         claims: dict[int, Claims] = {}
@@ -107,7 +107,7 @@ class OutsideRun:
         clock: Callable[[], float],
     ) -> None:
         self.rules, self.ledger, self.staging, self.clock = rules, ledger, staging, clock
-        self.packer = Packer(rules.salt, rules.secrets.hide_bytes)
+        self.packer = Packer(rules.salt, rules.secrets.hide_in_item)
         self.collected = Collected(
             kind="ingest",
             attempt=number,
@@ -129,10 +129,10 @@ class OutsideRun:
         return self._routes[name]
 
     def capture(self, reply: Response) -> Capture:
-        body = self.rules.secrets.hide_bytes(reply.body)
+        reply = self.rules.secrets.hide_reply(reply)
+        body, url = reply.body, reply.url[:8_192] or None
         name = hashlib.sha256(body).hexdigest() if body else None
         headers = {n: v for n, v in reply.headers.items() if n == "content-type"}
-        url = self.rules.hide(reply.url) or None
         return Capture(reply.fetched_at or self.clock(), url, reply.status, name, body, headers)
 
     def add_rows(

@@ -1,5 +1,6 @@
 """Takes the secrets out of a whole record, and puts them back."""
 
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ from stocktake.model.observation import encode_json
 from stocktake.source.secrets import Secrets
 
 _T = TypeVar("_T")
+_TEXT = re.compile(rb'("\w+":)|"(?:[^"\\]|\\.)*"')
 
 
 def hidden(record: _T, secrets: Secrets) -> _T:
@@ -20,5 +22,7 @@ def revealed(record: _T, secrets: Secrets) -> _T:
 
 def _rewritten(record: _T, change: Callable[[bytes], bytes]) -> _T:
     before = encode_json(record)
-    after = change(before)
-    return record if after == before else load(after, type(record))
+    if change(before) == before:
+        return record
+    # A number or a member's name that looks like a secret is part of the record's shape.
+    return load(_TEXT.sub(lambda found: found[1] or change(found[0]), before), type(record))

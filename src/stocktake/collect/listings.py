@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from msgspec.structs import replace
-
 from stocktake.collect.second_core import Reader, SharedParser
 from stocktake.collect.tools import Tools
 from stocktake.collect.walking import read_listing, walk
@@ -62,7 +60,9 @@ class Listings:
             reply, listing = await self._fetcher.fetch(ask.request, read)
             self._flying -= 1
             evidence = staging.add_evidence(self._tools.visitor.capture(reply, route))
-            if not (listing.failure or reply.redirected):
+            # The archive lacks the tokens that the site issued, so can't stand in for such a page.
+            has_token = self._tools.secrets.has_issued_token(reply.url)
+            if not (listing.failure or reply.redirected or has_token):
                 staging.keep_listing(request, evidence)
         self._stage(bit, route, listing, evidence, ask.position)
         staging.flush_if_due()
@@ -80,17 +80,14 @@ class Listings:
         reply = archived_reply(self._ledger, capture) if capture else None
         if not evidence or not reply:
             return None
-        secrets = self._tools.secrets
-        headers = {name: secrets.reveal(value) for name, value in reply.headers.items()}
-        body = secrets.reveal_bytes(reply.body)
-        return evidence, replace(reply, url=secrets.reveal(reply.url), body=body, headers=headers)
+        return evidence, self._tools.secrets.reveal_reply(reply)
 
     def _stage(self, bit: int, route: str, listing: Listing, evidence: int, position: int) -> None:
         staging, source = self._staging, self._tools.source
         hide, packer = self._tools.secrets.hide, self._tools.visitor.packer
         if source.routes[route].list_only:
             keys, _ = listing.encoded or encoded(listing.readings)
-            staging.add_keys(bit, map(hide, filter(None, keys)), position)
+            staging.add_keys(bit, map(packer.stored_key, filter(None, keys)), position)
             return
         if listing.reading_links:
             for reading, link in zip(

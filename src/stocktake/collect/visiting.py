@@ -36,7 +36,7 @@ class Visitor:
         clock: Callable[[], float],
     ) -> None:
         self._extractor, self._secrets, self._clock = extractor, secrets, clock
-        self.packer = Packer(salt, secrets.hide_bytes if secrets.resolved != source else None)
+        self.packer = Packer(salt, secrets.hide_in_item)
         self._headers = {"content-type", *extractor.headers}
         self._has_refresh = any(spec.refresh for spec in source.fields.values())
         # A 304 says nothing of the headers, which some fields are read from.
@@ -55,12 +55,16 @@ class Visitor:
         return visit
 
     def capture(self, reply: Response, route: str | None = None) -> Capture:
-        hide, body = self._secrets.hide, self._secrets.hide_bytes(reply.body)
+        hide, reply = self._secrets.hide, self._secrets.hide_reply(reply)
+        body = reply.body
         headers = {n: hide(reply.headers[n]) for n in self._headers if n in reply.headers}
         name = hashlib.sha256(body).hexdigest() if body else None
-        return Capture(self._clock(), hide(reply.url), reply.status, name, body, headers, route)
+        return Capture(self._clock(), reply.url, reply.status, name, body, headers, route)
 
     async def _read(self, errand: Errand, parse: Parse | None, reply: Response) -> Visit:
+        if reply.redirected and self._secrets.has_issued_token(reply.url):
+            # The session's token must not reach a field that reads an address.
+            reply = self._secrets.reveal_reply(self._secrets.hide_reply(reply))
         capture, known = self.capture(reply), errand.known if self._remembers else None
         if known and reply.status == 304 and not reply.failure:
             capture.hash, capture.headers = known.hash, known.headers
@@ -85,7 +89,7 @@ class Visitor:
     def _as_visit(self, address: str, page: ItemPage, capture: Capture) -> Visit:
         if page.failure or not page.readings:
             failure = page.failure or Unknown("selector_missing", "the page shows no item")
-            failure = Unknown(failure.reason, self._secrets.hide(failure.detail))
+            failure = Unknown(failure.reason, self._secrets.redact(failure.detail))
             failed: PageOutcome = "other_kind" if page.other_kind else "failed"
             return Visit(address, failed, capture, [], failure, page.retry)
         outcome: PageOutcome = "capped" if page.variants_capped else "read"

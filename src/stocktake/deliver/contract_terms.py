@@ -1,6 +1,5 @@
 """Draws up a contract from a run's report, the ledger's standing alerts and the source file."""
 
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -15,15 +14,8 @@ from stocktake.model.memory import Memory
 from stocktake.model.report import Report
 from stocktake.model.routes import RouteOutcome
 from stocktake.source import Source
+from stocktake.source.credentials import is_credential
 from stocktake.source.routes import Route
-
-# A credential belongs in the environment, but one that was typed into the file must not reach a
-# buyer either.
-_CREDENTIAL = re.compile(
-    r"(?:(?:^|api|app|access|auth|client|secret|subscription)[-_.]?key|token|secret|pass(?:word|wd)"
-    r"|auth|authorization|sig|signature|session(?:_?id)?|cookie)$",
-    re.IGNORECASE,
-)
 
 
 def draw_up(
@@ -73,7 +65,7 @@ def _route(outcome: RouteOutcome, route: Route | None) -> RouteTerms:
     filters = fixed_filters(route) if route else {}
     return RouteTerms(
         mechanism=outcome.mechanism,
-        filters={n: "(withheld)" if _CREDENTIAL.search(n) else text for n, text in filters.items()},
+        filters={n: "(withheld)" if is_credential(n) else text for n, text in filters.items()},
         started_at=_moment(outcome.started_at) if outcome.started_at else None,
         finished_at=_moment(outcome.finished_at) if outcome.finished_at else None,
         found=outcome.found,
@@ -87,7 +79,7 @@ def _access(source: Source) -> Access:
     http = source.http
     filters = [name for route in source.routes.values() for name in fixed_filters(route)]
     return Access(
-        login=bool(source.login) or any(map(_CREDENTIAL.search, [*http.headers, *filters])),
+        login=bool(source.login) or any(map(is_credential, [*http.headers, *filters])),
         proxy=bool(http.proxy),
         region=http.region,
     )

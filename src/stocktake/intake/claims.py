@@ -14,15 +14,10 @@ from stocktake.intake.batch import Record
 from stocktake.model.observation import Complete, Reason, Unknown, decode_json
 from stocktake.model.statuses import judge
 from stocktake.model.times import DAY
+from stocktake.source.credentials import without_credentials
 
 REASONS = tuple(reason for reason in get_args(Reason) if reason != "held")
 _UNCONFIRMED = Unknown("selector_missing", "the row lists it as unknown")
-_USER_INFO = re.compile(r"(?<=://)[^/?#]*@")
-_CREDENTIAL = re.compile(
-    r"([?&;#](?:[\w.-]*(?:token|secret|password|passwd|signature|credential|api[_-]?key"
-    r"|access[_-]?key|consumer[_-]?key|session[_-]?id)|auth|sig|pwd)=)[^&#]+",
-    re.IGNORECASE,
-)
 
 
 class Claims(Struct, frozen=True):
@@ -51,7 +46,7 @@ def take_claims(record: Record, columns: Mapping[str, str]) -> Claims:
     content_hash = str(said.get("_content_hash", "")).strip().lower()
     if content_hash and not re.fullmatch("[0-9a-f]{64}", content_hash):
         raise ValueError("`_content_hash` is not a SHA-256 in hex")
-    url = without_credentials(str(said.get("_source_url", "")).strip())
+    url = without_credentials(str(said.get("_source_url", "")).strip()[:8_192])
     return Claims(
         failure, url or None, status, content_hash or None, seconds(said.get("_observed_at"))
     )
@@ -63,11 +58,6 @@ def unknown(reason: Any, detail: str = "") -> Unknown:
     if word in REASONS:
         return Unknown(cast(Reason, word), detail or "as the scraper said")
     return Unknown("invalid", detail or f"the scraper said {str(reason)[:100]!r}")
-
-
-def without_credentials(url: str) -> str:
-    """Other people's code puts secrets in addresses, and doesn't tell us which they are."""
-    return _CREDENTIAL.sub(r"\1hidden", _USER_INFO.sub("", url[:8_192]))
 
 
 def seconds(moment: Any) -> float | None:

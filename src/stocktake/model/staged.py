@@ -29,6 +29,9 @@ class Packer:
     def __init__(self, salt: int, hide: Callable[[bytes], bytes] | None = None) -> None:
         self.salt, self._hide = salt, hide
 
+    def stored_key(self, key: str) -> str:
+        return self._hide(key.encode()).decode() if self._hide else key
+
     def pack(self, readings: list[Reading], address: str | None = None) -> list[Packed]:
         return self.pack_encoded(*encoded(readings), address)
 
@@ -36,8 +39,8 @@ class Packer:
         self, keys: list[str], bodies: list[bytes], address: str | None = None
     ) -> list[Packed]:
         salt = digest_of(address.encode(), self.salt) if address else self.salt
-        if hide := self._hide:
-            keys, bodies = [hide(key.encode()).decode() for key in keys], list(map(hide, bodies))
+        if self._hide:
+            keys, bodies = list(map(self.stored_key, keys)), list(map(self._hide, bodies))
         return [
             (key, xxh3_64_intdigest(body, salt) >> 2, body)
             for key, body in zip(keys, bodies, strict=True)

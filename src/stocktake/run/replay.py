@@ -14,6 +14,7 @@ from stocktake.model.http import Response
 from stocktake.model.items import Item
 from stocktake.model.memory import Parser
 from stocktake.model.observation import Complete, Observation, Reading, Unknown
+from stocktake.source.secrets import Secrets
 
 SAMPLE = 1_000  # items, beside one per segment and those that would change
 _NOT_READ = Unknown("selector_missing")
@@ -67,12 +68,14 @@ class _Comparison:
         self._renormalised = {n for n in old if old[n].normaliser != new[n].normaliser}
         self._old = Extractor(as_it_was(ledger.source, old))
         self._new = Extractor(ledger.source)
+        self._secrets = Secrets(ledger.source)
 
     def over(self, evidence: Iterable[int | None]) -> defaultdict[str, list[Replayed]]:
         found: defaultdict[str, list[Replayed]] = defaultdict(list)
         for number, capture in captures(self._ledger.db, evidence).items():
             is_readable = capture.route is None or capture.route in self._ledger.source.routes
             reply = archived_reply(self._ledger, capture) if is_readable else None
+            reply = reply and self._secrets.reveal_reply(reply)
             for before, after in self._pairs(reply, capture.route) if reply else ():
                 key = (before or after or Reading("", {})).key
                 item = self._items.get(key)
