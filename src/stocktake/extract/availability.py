@@ -1,62 +1,160 @@
-"""Stock messages, as the names of schema.org's ItemAvailability."""
+"""Stock messages, as the names of schema.org's ItemAvailability.
+
+A message is read clause by clause, each in the one language that explains most of it. Finding a
+phrase in it is not enough: what the vocabulary doesn't explain is handed on as its wording.
+"""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
+from stocktake.extract.vocabulary import UNKNOWN, Phrases, load, tokens_of, wording_of
+
+IN, OUT = "InStock", "OutOfStock"
 _NAMES = {
     name.lower(): name
     for name in "BackOrder Discontinued InStock InStoreOnly LimitedAvailability MadeToOrder "  # noqa: SIM905
     "OnlineOnly OutOfStock PreOrder PreSale Reserved".split()
 }
 # Shops use these for one and the same state, often on one page.
-_NAMES |= {"soldout": "OutOfStock", "oos": "OutOfStock", "onbackorder": "BackOrder"}
-_NAMES |= {"lowstock": "InStock"}
+_NAMES |= {"soldout": OUT, "oos": OUT, "onbackorder": "BackOrder", "lowstock": IN}
+# Each says why an item is not in stock, more exactly than those after it.
+_LACKING = ("Discontinued", "BackOrder", "PreOrder", "MadeToOrder", OUT)
+_STATES = frozenset({*_LACKING, IN, "InStoreOnly"})
 _MAX_TEXT = 200
-# In order: each phrase is taken out before the next is tried, so "not in stock" is not "in stock".
-_PHRASES = {
-    "Discontinued": r"discontinued|no longer (?:available|sold|made)|nicht mehr (?:lieferbar"
-    r"|verfügbar|erhältlich)|descatalogado|снят с производства",
-    "BackOrder": r"(?:available )?(?:on |for |to )?back[ -]?order(?:ed)?|lieferrückstand",
-    "PreOrder": r"(?:available )?(?:for |to |on )?pre[ -]?order|vorbestell\w*|précommande|preventa"
-    r"|предзаказ",
-    "MadeToOrder": r"made to order|под заказ",
-    "OutOfStock": r"out[ -]of[ -]stock|sold[ -]?out|(?:not|no|0)(?: currently| items?| left)? "
-    r"(?:in stock|available|stock|left)|(?:in stock|available|stock): ?(?:0|no|false)|unavailable"
-    r"|ausverkauft|vergriffen|nicht (?:auf lager|verfügbar|lieferbar|vorrätig)"
-    r"|rupture(?: de stock)?|épuisée?|indisponible"
-    r"|(?:non|no|pas|plus) (?:disponib\w+|en stock)|agotad[oa]|sin stock"
-    r"|esaurit[oa]|esgotado|indisponível|uitverkocht|niet (?:op voorraad|leverbaar|beschikbaar)"
-    r"|niedostępny|brak w magazynie|slutsåld|(?:ej|inte) i lager|udsolgt|utsolgt|ikke på lager"
-    r"|vyprodáno|není skladem|нет в наличии|stokta yok|tükendi"
-    r"|在庫切れ|在庫なし|売り切れ|缺货|售罄|품절",
-    "InStock": r"in[ -]stock|available|only [1-9]\d* left|low stock|auf lager|verfügbar|lieferbar"
-    r"|vorrätig|en stock|disponib(?:le|ile)|em estoque|disponível|op voorraad|dostępny|w magazynie"
-    r"|i lager|på lager|skladem|в наличии|stokta|在庫あり|有货",
-}
-_PATTERNS = {name: re.compile(rf"\b(?:{words})\b") for name, words in _PHRASES.items()}
-# With any of these beside it, "in stock" may be a wish, a promise or a question.
-_DOUBT = re.compile(
-    r"\b(?:not|no|never|none|when|once|if|soon|notify|will|expected|again|check|back|from|until"
-    r"|nicht|kein\w*|bald|wieder|ab|pas|non|bientôt|não|niet|nie|не)\b"
-    r"|n['’]t\b|\?|available (?:on|in) "
-)
+_SCHEMA = re.compile(r"\A(?:https?://(?:www\.)?)?schema(?:\.org/|:)|[\s_-]")
+_GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")  # the texts of two elements
+_BREAK = re.compile(r"[.,:](?!\d)|(?<!\d)[.,:]|[;!|()\[\]（）【】：。、，！·]|(?<!\d) [-–—/] |[–—](?! ?\d)")
+_COUNT = re.compile(r"(?!20[2-4]\d\Z)\d+|[1-9]\d{0,2}(?:[.,]\d{3})+|\d+[.,]00")  # and no year
+_PLURAL = re.compile(r"(?<=\w)\(s\)")
+
+
+class Stock(NamedTuple):
+    state: str
+    wording: str = ""  # the words that were not understood
+
+
+class _Clause(NamedTuple):
+    state: str | None = None
+    count: bool | None = None  # whether its number, or its yes or no, is more than none
+    asks: bool = False  # it waits for a count, as "Quantity" does
+    promises: bool = False  # it speaks of another time
+    ships: bool = False
+    muddled: bool = False
+    unknown: tuple[str, ...] = ()
 
 
 def availability_of(text: str) -> str | None:
-    """The state that a text names, such as "InStock" or "OutOfStock". None if none, or two."""
-    return _state(" ".join(text.lower().split())) if len(text) <= _MAX_TEXT else None
+    """The state that a text names, such as "InStock". None unless all of it is understood."""
+    stock = read_stock(text)
+    return stock.state if stock and not stock.wording else None
 
 
-@lru_cache(maxsize=1024)
-def _state(text: str) -> str | None:
-    bare = re.sub(r"\A(?:https?://(?:www\.)?)?schema(?:\.org/|:)|[\s_-]", "", text)
-    if bare in _NAMES:
-        return _NAMES[bare]
-    states = []
-    for name, pattern in _PATTERNS.items():
-        text, count = pattern.subn(" " if name != "InStock" else r"\g<0>", text)
-        if count:
-            states.append(name)
-    if not states or ("InStock" in states and (len(states) > 1 or _DOUBT.search(text))):
+def read_stock(text: str) -> Stock | None:
+    """None if the text names no state, or two."""
+    return _read(text) if len(text) <= _MAX_TEXT else None
+
+
+@lru_cache(maxsize=4096)
+def _read(text: str) -> Stock | None:
+    if name := _NAMES.get(_SCHEMA.sub("", text.strip().lower())):
+        return Stock(name)
+    clauses: list[_Clause] = []
+    for part in _BREAK.split(_PLURAL.sub("", _GLUED.sub(" ", text))):
+        if tokens := tokens_of(part):
+            clauses.append(_clause(tokens, after_ships=bool(clauses) and clauses[-1].ships))
+    state = None if "?" in text or any(c.muddled for c in clauses) else _state(clauses)
+    if state is None or (state == IN and any(clause.promises for clause in clauses)):
         return None
-    return None if re.search(r"\b(?:almost|nearly|fast|bald|presque|casi)\b", text) else states[0]
+    return Stock(state, wording_of([word for clause in clauses for word in clause.unknown]))
+
+
+def _state(clauses: list[_Clause]) -> str | None:
+    states = {clause.state for clause in clauses if clause.state}
+    counts = {clause.count for clause in clauses} - {None}
+    if counts and (states or any(clause.asks for clause in clauses)):
+        if False in counts:
+            states.discard(IN)
+        states |= {IN if count else OUT for count in counts}
+    if len(states) > 1 and states.issubset(_LACKING):
+        return min(states, key=_LACKING.index)
+    return states.pop() if len(states) == 1 else None
+
+
+def _clause(tokens: list[str], *, after_ships: bool) -> _Clause:
+    """One language must explain it: "nu" is "now" in Dutch, and "not" in Romanian."""
+    languages = _languages()
+    speaking = [one for one in languages if not one.first_words.isdisjoint(tokens)]
+    parses = [list(language.roles(tokens)) for language in speaking or languages[:1]]
+    gaps = [sum(role == UNKNOWN for role, _ in parse) for parse in parses]
+    best = [parse for parse, gap in zip(parses, gaps, strict=True) if gap == min(gaps)]
+    meanings = [_meaning(parse, after_ships) for parse in best]
+    senses = {(one.state, one.count) for one in meanings} - {(None, None)}
+    if len(senses) > 1:
+        return _Clause(muddled=True)
+    return max(meanings, key=lambda one: (one.muddled, one.promises, bool(one.state), one.asks))
+
+
+def _meaning(parse: list[tuple[str, str]], after_ships: bool) -> _Clause:
+    parse = [("number" if words[0].isdecimal() else role, words) for role, words in parse]
+    roles = [role for role, _ in parse]
+    unknown = tuple(words for role, words in parse if role == UNKNOWN)
+    ships = "ships" in roles or (after_ships and _STATES.isdisjoint(roles) and "count" not in roles)
+    if ships:
+        parse = _without_delivery(parse)
+        if "not" in roles:
+            return _Clause(muddled=True)
+    return _stock_in(parse)._replace(ships=ships, unknown=unknown)
+
+
+def _without_delivery(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """In "3 in stock and shipped in 2 days", the 2 and the days say nothing of stock."""
+    roles = [role for role, _ in parse]
+    stock = [at for at, role in enumerate(roles) if role in _STATES or role == "count"]
+    start = roles.index("ships") if stock else 0
+    start = max(start, stock[-1]) if stock else start
+    return parse[:start] + [one for one in parse[start:] if one[0] not in ("time", "number")]
+
+
+def _stock_in(parse: list[tuple[str, str]]) -> _Clause:
+    roles = [role for role, _ in parse if role not in ("filler", "ships")]
+    states = _STATES.intersection(roles)
+    if states & {"PreOrder", "BackOrder"}:
+        states -= {IN}  # "available to pre-order"
+    if "time" in roles or "later" in roles:
+        return _Clause(min(states - {IN, OUT}, default=None), promises=True)
+    numbers = [words for role, words in parse if role == "number"]
+    if len(states) > 1 or len(numbers) > 1:
+        return _Clause(muddled=True)
+    state = min(states, default=None)
+    if "not" in roles:
+        return _negated(roles, state)
+    return _counted(roles, state, numbers[0] if numbers else None)
+
+
+def _negated(roles: list[str], state: str | None) -> _Clause:
+    if roles == ["not"]:
+        return _Clause(count=False)
+    after = roles[roles.index("not") + 1 :]
+    is_plain = state in (IN, None) and "not" not in after and "number" not in roles
+    if is_plain and (IN in after or "count" in after):
+        return _Clause(OUT)
+    return _Clause(muddled=True)
+
+
+def _counted(roles: list[str], state: str | None, number: str | None) -> _Clause:
+    asks = "count" in roles
+    if number is None:
+        return _Clause(state, True if "yes" in roles else None, asks)
+    if UNKNOWN in roles and not (state or asks):
+        return _Clause()  # a number of something else
+    if not _COUNT.fullmatch(number):
+        return _Clause(muddled=True)
+    return _Clause(state, any(int(digit) for digit in number if digit.isdecimal()), asks)
+
+
+@cache
+def _languages() -> list[Phrases]:
+    tables = load("stock")
+    shared = tables.pop("all")
+    return [Phrases(shared, table) for table in tables.values()]
