@@ -38,8 +38,10 @@ def judge_prices(file: Path, *, verbose: bool) -> None:
             continue
         expected = None if case["amount"] is None else Decimal(case["amount"])
         try:
-            amount = read_price(case["text"] or "", case.get("decimal_separator")).amount
-            verdict, said = "right" if amount == expected else "wrong", str(amount)
+            amount, _, wording = read_price(case["text"] or "", case.get("decimal_separator"))
+            verdict, said = "right" if amount == expected else "wrong", f"{amount} {wording}"
+            if wording or amount < 0:
+                verdict = "right" if expected is None else "refused for its wording or sign"
         except ValueError as refusal:
             said = str(refusal)
             verdict = "refused as ambiguous" if "`locale`" in said else "refused otherwise"

@@ -202,7 +202,7 @@ def test_a_version_follows_what_decides_the_value(monkeypatch):
         ({"pattern": "((a){999}){999}"}, "pattern", "simpler"),
         ({"locale": "klingon"}, "locale", "de_DE"),
         ({"absent_when": "a == b == c"}, "absent_when", "one comparison"),
-        ({"type": "price", "currency": "dollars"}, "currency", "USD"),
+        ({"type": "price", "currency": "bucks"}, "currency", "USD"),
         ({"type": "price", "map": {"Free": "nothing"}}, "map.Free", "not a number"),
         ({"scale": 0.01}, "scale", "type ="),
         ({"type": "number", "min": 2, "max": 1}, "min", "Swap"),

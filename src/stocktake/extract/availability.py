@@ -24,7 +24,9 @@ _STATES = frozenset({*_LACKING, IN, "InStoreOnly"})
 _MAX_TEXT = 200
 _SCHEMA = re.compile(r"\A(?:https?://(?:www\.)?)?schema(?:\.org/|:)|[\s_-]")
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")  # the texts of two elements
-_BREAK = re.compile(r"[.,:](?!\d)|(?<!\d)[.,:]|[;!|()\[\]（）【】：。、，！·]|(?<!\d) [-–—/] |[–—](?! ?\d)")
+_BREAK = re.compile(
+    r"[.,:](?!\d)|(?<!\d)[.,:]|[;!|()\[\]（）【】：。、，！·]|(?<!\d) [-–—/] |[–—](?! ?\d)"
+)
 _COUNT = re.compile(r"(?!20[2-4]\d\Z)\d+|[1-9]\d{0,2}(?:[.,]\d{3})+|\d+[.,]00")  # and no year
 _PLURAL = re.compile(r"(?<=\w)\(s\)")
 
@@ -148,7 +150,7 @@ def _counted(roles: list[str], state: str | None, number: str | None) -> _Clause
         return _Clause(state, True if "yes" in roles else None, asks)
     if UNKNOWN in roles and not (state or asks):
         return _Clause()  # a number of something else
-    if not _COUNT.fullmatch(number):
+    if state == OUT or not _COUNT.fullmatch(number):  # "0 sold"
         return _Clause(muddled=True)
     return _Clause(state, any(int(digit) for digit in number if digit.isdecimal()), asks)
 

@@ -94,7 +94,7 @@ class Column:
                 self.currencies[at] = None
             if isinstance(result, Found):
                 values[at] = result.value
-                if result.currency is None and result.place is None and result.agreed is None:
+                if not (result.currency or result.place or result.checks or result.wording):
                     continue
             self.irregular[at] = result
 

@@ -5,13 +5,19 @@ from functools import lru_cache
 
 from turbohtml import CData, Element, Node, Text
 
+from stocktake.extract.marking import is_struck
+
 _WIDER_SCREENS = ",".join(f'[class*="d-{size}-"]' for size in ("sm", "md", "lg", "xl"))
 # Whole pages, tabs and streamed parts are hidden only until a script or a click shows them.
 _HIDDEN = (
-    ':is([hidden],[style*="display:none" i],[style*="display: none" i],'
-    '[style*="visibility:hidden" i],[style*="visibility: hidden" i],'
-    f'.hidden:not([class*=":"]),.d-none:not({_WIDER_SCREENS}))'
+    f':is([hidden],.hidden:not([class*=":"]),.d-none:not({_WIDER_SCREENS}))'
     ':not(html,body,[role=tabpanel],[hidden=until-found],[id^="S:"])'
+)
+_MAY_BE_HIDDEN = (
+    f'{_HIDDEN},:is([style*=none i],[style*=hidden i]):not(html,body,[role=tabpanel],[id^="S:"])'
+)
+_HIDING_STYLE = re.compile(
+    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE
 )
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "svg"})
 _BLOCKS = frozenset(
@@ -33,14 +39,25 @@ _CENTS = re.compile(r"\d\d(?!\d|\s*%)")
 
 def is_hidden(element: Element) -> bool:
     """Whether markup alone keeps it from view. Style sheets are not read."""
-    return element.closest(_HIDDEN) is not None
+    suspect = element.closest(_MAY_BE_HIDDEN)
+    while suspect is not None and not _hides(suspect):
+        parent = suspect.parent
+        suspect = parent.closest(_MAY_BE_HIDDEN) if isinstance(parent, Element) else None
+    return suspect is not None
 
 
-def text_of(element: Element, decimal_mark: str | None = None, *, hidden: bool = False) -> str:
+def _hides(suspect: Element) -> bool:
+    return bool(_HIDING_STYLE.search(suspect.attr("style") or "")) or suspect.matches(_HIDDEN)
+
+
+def text_of(
+    element: Element, decimal_mark: str | None = None, *, hidden: bool = False, was: bool = False
+) -> str:
     """The visible text, with its white space as it was.
 
     With `decimal_mark` the text is to be read as a number, so digits in different elements are
-    kept apart, and two raised digits become the decimals of those before them.
+    kept apart, and two raised digits become the decimals of those before them. With `was`, that
+    word is put before each part that the markup calls an earlier price.
     """
     if len(element) == 1 and isinstance(only := element[0], Text):
         return only.data
@@ -61,13 +78,19 @@ def text_of(element: Element, decimal_mark: str | None = None, *, hidden: bool =
                 last = bare[-1]
             pieces.append(text)
         elif isinstance(node, Element) and _is_seen(node, hidden):
-            edge = [None] if node.tag in _BLOCKS else []
+            is_old = was and is_struck(node) and any(map(str.isdecimal, node.text))
+            if is_old:
+                pieces.append(" was ")
+                last = ""
+            edge = [None] if is_old or node.tag in _BLOCKS else []
             waiting += [*edge, *reversed(node.children), *edge]
     return "".join(pieces)
 
 
 def _is_seen(element: Element, hidden: bool) -> bool:
-    return element.tag not in _UNSEEN and (hidden or not element.matches(_HIDDEN))
+    if element.tag in _UNSEEN:
+        return False
+    return hidden or not (element.matches(_MAY_BE_HIDDEN) and _hides(element))
 
 
 def _joint(digits: Text | CData, before: str, decimal_mark: str) -> str:

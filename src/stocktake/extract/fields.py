@@ -4,14 +4,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stocktake.extract.conditions import condition, headers_of
-from stocktake.extract.currencies import codes_of, same_currency
+from stocktake.extract.currencies import most_exact, same_currency
 from stocktake.extract.elements import place_of
 from stocktake.extract.endings import CUT, Ending
+from stocktake.extract.marking import asks_for_old
 from stocktake.extract.normalise import Normaliser, Valued
+from stocktake.extract.offers import chosen
 from stocktake.extract.page import Page
 from stocktake.extract.refusals import NoMatch, Unreadable, shown, under
 from stocktake.extract.selectors import Match, Selector, spread
-from stocktake.model.observation import Complete, Unknown, Value
+from stocktake.model.observation import Check, Complete, Unknown, Value
 from stocktake.source.fields import Field
 
 MAX_MATCHES = 10_000
@@ -25,6 +27,8 @@ class Found(Struct, gc=False):
     currency: str | None = None
     place: str | None = None
     agreed: bool | None = None  # what later selectors made of it, if any read a value
+    checks: tuple[Check, ...] = ()
+    wording: str = ""  # the words beside it that were not understood
 
 
 class _Nothing(Struct, frozen=True, gc=False):
@@ -48,23 +52,20 @@ class FieldReader:
         with under("select"):
             self.selectors = [Selector(text) for text in spec.selectors] or [Selector.column(name)]
         self._absent = condition("absent_when", spec.absent_when)
-        self.normaliser = Normaliser(spec)
+        self._wants_old = spec.type == "price" and asks_for_old(name, " ".join(spec.selectors))
+        self.normaliser = Normaliser(spec, wants_old=self._wants_old)
         self.headers = headers_of(self._absent, *self.selectors)
 
     def read(self, page: Page, scope: Match | None = None) -> Found | Unknown:
         found: Found | None = None
-        nearest = _NO_MATCH
-        for selector in self.selectors:
+        nearest, first = _NO_MATCH, 0
+        for at, selector in enumerate(self.selectors):
             result = self._read_one(selector, page, scope)
             if found is not None:
                 if isinstance(result, Found):
-                    found.agreed = found.agreed is not False and _agree(found, result)
-                    if found.agreed:
-                        found.currency = _most_exact(found.currency, result.currency)
-                        # So that it is known on the day when the first selector finds nothing.
-                        found.place = found.place or result.place
+                    _compare(found, result, Check(self.name, first, at, _agree(found, result)))
             elif isinstance(result, Found):
-                found = result
+                found, first = result, at
             elif isinstance(result, Unknown):
                 return result
             elif result is not _NO_MATCH and not nearest.matched:
@@ -90,10 +91,14 @@ class FieldReader:
             return self._empty_list()
         if len(members) > MAX_MATCHES:
             return _TOO_MANY
+        members, terms = chosen(members, self.normaliser, wants_old=self._wants_old)
         try:
-            return self._reduce(members, page)
+            result = self._reduce(members, page)
         except Unreadable as error:
             return Unknown("invalid", str(error))
+        if terms and isinstance(result, Found):
+            result.wording = terms
+        return result
 
     def _empty_list(self) -> Found | _Nothing:
         return Found([]) if self.spec.many else _NULL
@@ -121,16 +126,19 @@ class FieldReader:
             values += more
         if first is None:
             return nothing
-        value, currency = values[0]
-        for _, other in values[1:]:
+        return self._found(values, first)
+
+    def _found(self, values: list[Valued], first: Match) -> Found:
+        value, currency, wording = values[0]
+        for _, other, words in values[1:]:
             if currency and other and not same_currency(currency, other):
                 raise Unreadable(f"the matches are in {currency} and in {other}")
-            currency = _most_exact(currency, other)
+            currency, wording = most_exact(currency, other), wording or words
         if self.spec.many:
-            members = [member for member, _ in values]
+            members = [member for member, _, _ in values]
             value = members if self.spec.ordered else sorted(set(members))
         place = place_of(first.element, as_text=first.is_text) if first.element else None
-        return Found(value, currency, place)
+        return Found(value, currency, place, wording=wording)
 
     def _may_be_cut(
         self, last: Match, selector: Selector, ending: Ending, scope: Match | None
@@ -201,5 +209,13 @@ def _agree(one: Found, other: Found) -> bool:
     return one.value == other.value
 
 
-def _most_exact(one: str | None, other: str | None) -> str | None:
-    return other if other and (not one or len(codes_of(other)) < len(codes_of(one))) else one
+def _compare(found: Found, later: Found, check: Check) -> None:
+    """Note on a value what a later selector made of it."""
+    if later.wording and not check.agreed:
+        return  # a monthly rate says nothing against a price
+    found.checks += (check,)
+    found.agreed = found.agreed is not False and check.agreed
+    if found.agreed:
+        found.currency = most_exact(found.currency, later.currency)
+        # So that it is known on the day when the first selector finds nothing.
+        found.place = found.place or later.place

@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from turbohtml import Element
 
 from stocktake.extract.addresses import canonical_url
-from stocktake.extract.availability import availability_of
+from stocktake.extract.availability import Stock, read_stock
 from stocktake.extract.currencies import codes_of, currency_code, same_currency
 from stocktake.extract.dates import read_date, spelled_date
 from stocktake.extract.elements import text_of
@@ -30,21 +30,23 @@ from stocktake.source.table import Mistake
 # version of each field of the type, and the parser gate then checks the difference.
 NORMALISER_VERSIONS: dict[FieldType, int] = {
     "text": 1,
-    "price": 1,
+    "price": 2,
     "number": 1,
     "integer": 1,
     "boolean": 1,
     "date": 1,
     "url": 1,
     "currency": 1,
-    "availability": 1,
+    "availability": 2,
     "gtin": 1,
 }
 MAX_VALUE = 1_000_000  # characters
 CURRENCY_MEMBERS = ("priceCurrency", "currency", "currency_code", "currencyCode")
 TEMPLATE_MARKS = ("{{", "${", "{%", "<%", "[object Object]", "undefined")
 
-Valued: TypeAlias = tuple[Value, str | None]  # with a price's currency
+# With a price's currency, and the words beside it that were not understood.
+Valued: TypeAlias = tuple[Value, str | None, str]
+_T = TypeVar("_T")
 
 _TEMPLATE = re.compile(
     r"\{\{.*\}\}|\$\{ ?[\w.\[\]'\"]+ ?\}|\{%.*%\}|<%.*%>|\[object Object\]|\A\W?undefined\Z"
@@ -94,8 +96,9 @@ def _exact(number: int | float | Decimal) -> int | Decimal:
 
 
 class Normaliser:
-    def __init__(self, spec: Field) -> None:
-        self.spec = spec
+    def __init__(self, spec: Field, *, wants_old: bool = False) -> None:
+        """`wants_old` says that the field is for an earlier or a list price."""
+        self.spec, self._wants_old = spec, wants_old
         self._numeric = spec.type in NUMERIC
         with under("locale"):
             self.decimal_mark = decimal_mark_of(spec.locale) if spec.locale else None
@@ -120,7 +123,7 @@ class Normaliser:
             number = _exact(found)
             mapped = self._map.get(spelled(number)) if self._map else None
             value = self.bounded(number) if mapped is None else mapped
-            return [(value, self._currency_of(None, match, page))]
+            return [(value, self._currency_of(None, match, page), "")]
         text = self._text_of(match)
         if not text:
             return []
@@ -162,7 +165,8 @@ class Normaliser:
             text = found.attr(_LINKS[found.tag]) or ""
         else:
             mark = (self.decimal_mark or ".") if self._numeric else None
-            text = text_of(found, mark, hidden=self.spec.hidden)
+            was = self.spec.type == "price" and not (self._wants_old or self._pattern)
+            text = text_of(found, mark, hidden=self.spec.hidden, was=was)
         if len(text) > MAX_VALUE and not self._pattern:
             raise Unreadable(f"over {MAX_VALUE:,} characters")
         if not text.isascii() and _SURROGATES.search(text):
@@ -172,31 +176,36 @@ class Normaliser:
 
     def _value(self, text: str, whole: str, match: Match, page: Page) -> Valued:
         if self._map and (mapped := self._map.get(text.casefold())) is not None:
-            return mapped, None
+            return mapped, None, ""
         if len(text) < _PROSE and _TEMPLATE.search(text):
             raise Unreadable(f"{shown(text)} is a template that was not filled in")
+        if self.spec.type == "availability":
+            state, wording = _stock(text)
+            return state, None, wording
         if not self._numeric:
-            return self.from_text(text, page), None
+            return self.from_text(text, page), None, ""
+        wording = ""
         is_machine_written = match.is_machine_written or not isinstance(match.value, str | Element)
         mark = currency_in(whole) if self._pattern and self.spec.type == "price" else None
         decimal_mark = None if is_machine_written else self.decimal_mark
         if is_machine_written and MACHINE_NUMBER.fullmatch(text):
             number = Decimal(text)
         elif self.spec.type == "price":
-            number, own = read_price(text, decimal_mark, mark or self.currency)
+            assumed = mark or self.currency
+            number, own, wording = read_price(
+                text, decimal_mark, assumed, self.spec.locale, wants_old=self._wants_old
+            )
             mark = own or mark
         else:
             number = read_number(text, decimal_mark, whole=self.spec.type == "integer")
-        return self.bounded(number), self._currency_of(mark, match, page)
+        return self.bounded(number), self._currency_of(mark, match, page), wording
 
     def _currency_of(self, mark: str | None, match: Match, page: Page) -> str | None:
         """The most exact currency that the page gives a price."""
         if self.spec.type != "price":
             return None
         if mark is None or len(codes_of(mark)) > 1:
-            declared = currency_among(match.owner) if match.owner else None
-            if match.element is not None:
-                declared = page.currency
+            declared = _declared(match, page)
             if declared and (mark is None or same_currency(mark, declared)):
                 mark = declared
         if mark and self.currency and not same_currency(mark, self.currency):
@@ -210,6 +219,12 @@ class Normaliser:
         if not MACHINE_NUMBER.fullmatch(text):
             raise Unreadable(f"{shown(text)} is not a number")
         return canonical(Decimal(text))
+
+
+def _declared(match: Match, page: Page) -> str | None:
+    if match.element is not None:
+        return page.currency
+    return currency_among(match.owner) if match.owner else None
 
 
 def _text(text: str, spec: Field, page: Page) -> Value:
@@ -237,9 +252,14 @@ def _currency(text: str, spec: Field, page: Page) -> Value:
 
 
 def _availability(text: str, spec: Field, page: Page) -> Value:
-    flag = _BOOLEANS.get(text.lower())
-    state = availability_of(text) if flag is None else "InStock" if flag else "OutOfStock"
-    return _known(state, text, "an availability")
+    state, wording = _stock(text)
+    return _known(None if wording else state, text, "an availability")
+
+
+def _stock(text: str) -> Stock:
+    if (flag := _BOOLEANS.get(text.lower())) is not None:
+        return Stock("InStock" if flag else "OutOfStock")
+    return _known(read_stock(text), text, "an availability")
 
 
 _READERS: dict[FieldType, Callable[[str, Field, Page], Value]] = {
@@ -252,7 +272,7 @@ _READERS: dict[FieldType, Callable[[str, Field, Page], Value]] = {
 }
 
 
-def _known(value: Value | None, text: str, what: str) -> Value:
+def _known(value: _T | None, text: str, what: str) -> _T:
     if value is None:
         raise Unreadable(f"{shown(text)} is not {what}: add it to `map` if it should be")
     return value

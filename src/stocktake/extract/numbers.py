@@ -53,14 +53,13 @@ def plain_digits(text: str) -> str:
     return re.sub(r"\d", lambda d: str(unicodedata.decimal(d[0])), text.translate(_ASCII_MARKS))
 
 
-def read_figure(figure: str, decimal_mark: str | None, *, comma_groups: bool = False) -> Decimal:
-    """The value of one `FIGURE`. `comma_groups` settles 1,299 where there is no locale."""
+def read_figure(figure: str, decimal_mark: str | None, *, groups: str = "") -> Decimal:
+    """The value of one `FIGURE`. With no locale, a mark in `groups` settles 1,299 as thousands."""
     marks = [character for character in figure if character in ".,"]
-    mark = decimal_mark or _decimal_mark(figure, marks, comma_groups)
+    mark = decimal_mark or _decimal_mark(figure, marks, groups)
     whole, _, decimals = figure.partition(mark)
-    groups = set(whole) - set("0123456789")
-    if groups:
-        whole = whole.replace(groups.pop(), "_")
+    if separators := set(whole) - set("0123456789"):
+        whole = whole.replace(separators.pop(), "_")
     if (decimals and not decimals.isdecimal()) or not (
         whole.isdecimal() or not whole or _GROUPED.fullmatch(whole)
     ):
@@ -69,7 +68,7 @@ def read_figure(figure: str, decimal_mark: str | None, *, comma_groups: bool = F
     return Decimal(f"{whole or 0}.{decimals or 0}".replace("_", ""))
 
 
-def _decimal_mark(figure: str, marks: list[str], comma_groups: bool) -> str:
+def _decimal_mark(figure: str, marks: list[str], groups: str) -> str:
     if not marks:
         return "."
     last = marks[-1]
@@ -79,8 +78,8 @@ def _decimal_mark(figure: str, marks: list[str], comma_groups: bool) -> str:
     whole, _, decimals = figure.partition(last)
     if len(decimals) != 3 or not whole.isdecimal() or len(whole) > 3 or whole[0] == "0":
         return last
-    if last == "," and comma_groups:
-        return "."
+    if last in groups:
+        return other
     raise Unreadable(f"{shown(figure)} may have decimals or thousands: set the field's `locale`")
 
 
@@ -96,7 +95,7 @@ def read_number(text: str, decimal_mark: str | None = None, *, whole: bool = Fal
     before, after = text[: figures[0].start()], text[figures[0].end() :]
     if MULTIPLIER.match(after) or any(c.isnumeric() and c not in "²³" for c in before + after):
         raise Unreadable(f"{shown(text)} is not written out in digits")
-    number = read_figure(figures[0][0], decimal_mark, comma_groups=whole)
+    number = read_figure(figures[0][0], decimal_mark, groups="," * whole)
     return number.copy_negate() if has_minus(before) else number
 
 

@@ -42,20 +42,20 @@ class Page:
     @cached_property
     def document(self) -> Document:
         body = b"" if self.is_json else self.response.body
+        # A byte order mark comes first, then the header, then the declaration (RFC 7303, 3.2).
+        charset = _CHARSET.search(self.response.headers.get("content-type", ""))
+        declared = _XML_ENCODING.match(body)
+        encoding = charset[1] if charset else declared[1].decode() if declared else None
         if self.is_xml:
-            declared = _XML_ENCODING.match(body)
             try:
-                text, _ = webencodings.decode(
-                    body, declared[1].decode() if declared else "utf-8", "strict"
-                )
+                text, _ = webencodings.decode(body, encoding or "utf-8", "strict")
                 return turbohtml.parse_xml(text.lstrip())
             except (turbohtml.HTMLParseError, ValueError, LookupError):
                 self.malformed, body = True, b""
-        charset = _CHARSET.search(self.response.headers.get("content-type", ""))
         located = not self._surely_whole
         try:
             return turbohtml.parse(
-                body, encoding=charset and charset[1], positions=False, source_locations=located
+                body, encoding=encoding, positions=False, source_locations=located
             )
         except LookupError:  # a label that names no encoding counts as none (WHATWG, 13.2.3.2)
             return turbohtml.parse(body, positions=False, source_locations=located)

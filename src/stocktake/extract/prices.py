@@ -1,106 +1,227 @@
 """The one price in a text, or a refusal. A wrong amount costs more than an unknown one."""
 
 import re
+from collections import defaultdict
 from decimal import Decimal
 from typing import NamedTuple
 
-from stocktake.extract.currencies import SIGNS, codes_of
-from stocktake.extract.numbers import FIGURE, MULTIPLIER, has_minus, plain_digits, read_figure
+from stocktake.extract.currencies import SIGNS, codes_of, most_exact, same_currency
+from stocktake.extract.labels import Label, label_of
+from stocktake.extract.magnitudes import magnitude
+from stocktake.extract.numbers import EXACT, FIGURE, has_minus, plain_digits, read_figure
 from stocktake.extract.refusals import Unreadable, shown
+from stocktake.extract.vocabulary import wording_of
 
-_LETTER = r"[A-Za-zÀ-žА-я]"
+_LETTER = r"[A-Za-zÀ-žА-яЁ-џΑ-ωẠ-ỹא-תء-ي]"
 _SIGNS = "|".join(map(re.escape, sorted(SIGNS, key=len, reverse=True)))
-_MARK = rf"[A-Z]{{3}}|(?i:{_SIGNS})"
+_MARK = rf"[A-Z]{{3}}(?!\$)|(?i:{_SIGNS})|[A-Z]{{3}}"
 # A sign made of letters must be a word of its own; `$` and `€` need not.
 _BEFORE = re.compile(rf"(?:(?<!{_LETTER})|(?!{_LETTER}))({_MARK})[.:]? ?[-−]?\Z")
-_AFTER = re.compile(rf"(?:[.,][-–—]{{1,2}}|[.,])? ?({_MARK})(?:(?!{_LETTER})|(?<!{_LETTER}))")
-_SPACED_DECIMALS = re.compile(r"(?<=\d)([.,]) (?=\d\d(?: ?[^\w\s%.,]| ?zł| ?TL)?\Z)")
-_OPEN_ENDED = re.compile(r"\+(?! ?\w)")
-_WORD = re.compile(r"[^\W\d]{2,}")
-_CODE = re.compile(r"\b[A-Z]{3}\b")
+_AFTER = re.compile(rf"(?:[.,:][-–—]{{1,2}}|[.,])? ?({_MARK})(?:(?!{_LETTER})|(?<!{_LETTER}))")
+_COUNTRY = re.compile(r"\b([A-Z]{2}) (?=\$)")  # US $5
 _USUAL = re.compile(r"([$€£]) ?([1-9][0-9]{0,2}(?:,[0-9]{3}){0,4}|[0-9]{1,12})(\.[0-9]{2})")
-_SIGN_AS_MARK = re.compile(r"(?<![\d.,])(\d{1,3}(?:[ .]\d{3})*|\d+) ?€ ?(\d\d)(?![\d.,]| ?[%€])")
-_PERCENT = re.compile(r" ?%")
+_SPACED_DECIMALS = re.compile(r"(?<=\d) ?([.,]) (?=\d\d(?: ?[^\w\s%.,]| ?zł| ?TL)?\Z)")
+_SIGN_AS_MARK = re.compile(r"(?<![\d.,€])(\d{1,3}(?:[ .]\d{3})*|\d+) ?€ ?(\d\d)(?![\d.,]| ?[%€])")
+_RAISED_CENTS = re.compile(r"(\.\d{3}|\d)[.,]? ?([⁰¹²³⁴-⁹]{2})(?![⁰¹²³⁴-⁹])")
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_PERCENT = re.compile(r"[-−–]?\d[\d.,]{0,5} ?%|(?<!\d)(?<!\d )%\d\d?(?![\d.,])")  # Turkish: %18
 _PER = re.compile(r"(?:/|\b(?:per|pro|je|par|por|за)) ?\Z", re.IGNORECASE)
-_SMALL_CHANGE = re.compile(r" ?(?:¢|(?:p|c|ct|cents?|pence)\b(?![./]\w))", re.IGNORECASE)
-_REDUCTION = re.compile(r"\b(?:save|saving|savings|sparen|économisez|ahorra)\W*\Z", re.IGNORECASE)
-_OFF = re.compile(r"\W*off\b", re.IGNORECASE)
-# Where these are spent, a comma before three digits never marks decimals.
-_COMMA_GROUPS = frozenset(
-    "USD CAD AUD NZD SGD HKD TWD MXN GBP JPY CNY KRW INR PKR LKR THB PHP MYR ILS NGN KES BDT AED "  # noqa: SIM905
-    "SAR EGP VND IDR IRR".split()
+_SMALL_CHANGE = re.compile(
+    r" ?(?:¢|(?:p|c|ct|cents?|centimes?|centavos?|pence|øre|öre|gr|коп|kuruş|paise|fils)\b(?![./]\w))",
+    re.IGNORECASE,
 )
+_MASKED = re.compile(r"(?:\.|[xX?_*#]{2}|\W[xX?_*#])[.,]\Z")
+_OPEN_ENDED = re.compile(r"\+(?! ?\w)")
+_FREE = re.compile(r"(?:free|gratis|grátis|gratuit|kostenlos|бесплатно|無料)!?", re.IGNORECASE)
+_NO_CENTS = re.compile(r",[-–—]")
+_DATE = re.compile(r"0\d+|19\d\d|20[0-4]\d")
+# Where these are spent, that separator before three digits never marks decimals.
+_WHOLE = "JPY KRW VND IDR IRR HUF CLP COP PYG UZS KZT XOF XAF ISK"
+_COMMA_GROUPS = frozenset(
+    f"{_WHOLE} USD CAD AUD NZD SGD HKD TWD MXN GBP CNY INR PKR LKR NPR THB PHP MYR ILS NGN KES "
+    "BDT AED SAR QAR EGP ZAR RUB".split()
+)
+_DOT_GROUPS = frozenset(f"{_WHOLE} ARS BRL TRY SEK NOK DKK CZK PLN RON MDL RSD MKD".split())
+_THOUSANDTHS = frozenset({"KWD", "BHD", "OMR", "JOD"})
+_SEVERAL = "has several numbers: narrow `select`, or add a `pattern`"
 
 
 class Price(NamedTuple):
     amount: Decimal
     currency: str | None  # the code or sign beside it
+    wording: str = ""  # the words beside it that were not understood
 
 
-def read_price(text: str, decimal_mark: str | None = None, currency: str | None = None) -> Price:
-    """Raises a ValueError that says why not. `currency` is what to assume if the text has none."""
+class _Amount(NamedTuple):
+    value: Decimal
+    mark: str | None
+    label: Label  # the words between it and the amount before
+
+
+def read_price(
+    text: str,
+    decimal_mark: str | None = None,
+    currency: str | None = None,
+    locale: str | None = None,
+    *,
+    wants_old: bool = False,
+) -> Price:
+    """Raises a ValueError that says why not.
+
+    `currency` is what to assume if the text has none, and `locale` has the words for millions.
+    With `wants_old` an earlier price is what is looked for, so "was" is understood.
+    """
     if decimal_mark != "," and (usual := _USUAL.fullmatch(text)):
         return Price(Decimal(usual[2].replace(",", "") + usual[3]), usual[1])
-    text = _SIGN_AS_MARK.sub(rf"\1{decimal_mark or ','}\2 €", plain_digits(" ".join(text.split())))
-    text = _SPACED_DECIMALS.sub(r"\1", text)
-    prices: list[Price] = []
-    for figure in FIGURE.finditer(text):
-        before, after = text[: figure.start()], text[figure.end() :]
-        is_unit = prices and _PER.search(before) and not _mark_beside("", after)
-        if not _PERCENT.match(after) and not is_unit:
-            prices.append(_price(figure[0], before, after, decimal_mark, currency))
-    if not prices:
-        raise Unreadable(f"{shown(text)} has no price")
-    marks = {codes_of(price.currency) for price in prices if price.currency}
-    if len({price.amount for price in prices}) > 1 or len(marks) > 1:
-        raise Unreadable(f"{shown(text)} has several numbers: narrow `select`, or add a `pattern`")
-    return next((price for price in prices if price.currency), prices[0])
+    text = " ".join(text.split())
+    if _FREE.fullmatch(text):
+        return Price(Decimal(0), None)
+    try:
+        amounts, tail = _amounts(_plain(text, decimal_mark), decimal_mark, currency, locale)
+        return _price(amounts, tail, wants_old)
+    except _Doubt as doubt:
+        raise Unreadable(f"{shown(text)} {doubt}") from None
 
 
 def currency_in(text: str) -> str | None:
     """The one currency that stands beside the numbers of a text."""
     marks = {
-        _mark_beside(text[max(figure.start() - 12, 0) : figure.start()], text[figure.end() :][:16])
+        _marked(text[max(figure.start() - 12, 0) : figure.start()], text[figure.end() :][:16])[0]
         for figure in FIGURE.finditer(text[:2_000])
     } - {None}
     return marks.pop() if len(marks) == 1 else None
 
 
-def _price(
-    figure: str, before: str, after: str, decimal_mark: str | None, assumed: str | None
-) -> Price:
-    mark = _mark_beside(before, after)
-    lead = _BEFORE.sub("", before) if mark else before
-    if doubt := _doubt(figure, lead, after, is_marked=mark is not None):
-        raise Unreadable(f"{shown(before + figure + after)} {doubt}")
-    comma_groups = before.endswith("€") or bool(codes_of(mark or assumed or "") & _COMMA_GROUPS)
-    amount = read_figure(figure, decimal_mark, comma_groups=comma_groups)
-    is_negative = has_minus(lead) or has_minus(before) or bool(mark and before.endswith("-"))
-    return Price(amount.copy_negate() if is_negative else amount, mark)
+class _Doubt(Exception):
+    """What is wrong with the text, to be said after it."""
 
 
-def _doubt(figure: str, lead: str, after: str, *, is_marked: bool) -> str | None:
-    """Why the words around a figure keep it from being taken for the price."""
-    is_scaled = MULTIPLIER.match(after) or (not is_marked and _SMALL_CHANGE.match(after))
-    if is_scaled or after[:1].isnumeric() or lead.endswith(".."):
-        return "is not written out in whole units"
-    if _REDUCTION.search(lead) or _OFF.match(after):
-        return "is a saving, not a price"
-    if _OPEN_ENDED.match(after):
-        return "is a lower bound, not a price"
-    if (lead, after) == ("(", ")"):
-        return "may be an accountant's negative"
-    if not is_marked and figure.isdecimal() and len(_WORD.findall(f"{lead} {after}")) > 2:
-        return "is a sentence with no currency in it"
-    return None
+def _plain(text: str, decimal_mark: str | None) -> str:
+    """With each amount as one figure, and no figure left in a percentage."""
+    text = plain_digits(text)
+    if not text.isascii():
+        text = _SIGN_AS_MARK.sub(rf"\1{decimal_mark or ','}\2 €", text)
+        text = _RAISED_CENTS.sub(
+            lambda m: (
+                m[1] + ("," if "." in m[1] else decimal_mark or ".") + m[2].translate(_RAISED)
+            ),
+            text,
+        )
+    return _SPACED_DECIMALS.sub(r"\1", _PERCENT.sub(" %", text) if "%" in text else text)
 
 
-def _mark_beside(before: str, after: str) -> str | None:
-    found = (_BEFORE.search(before[-12:]), _AFTER.match(after))
-    marks = [match[1] for match in found if match and codes_of(match[1])]
-    if not marks:
-        return None
-    # In "CAD $5" and "$5 CAD" the code says which dollar it is.
-    mark = min(marks, key=lambda mark: len(codes_of(mark)))
-    codes = _CODE.findall(f"{before[-7:]} {after[:7]}") + re.findall(r"\b[A-Z]{2}(?= \$)", before)
-    return next((c for c in codes_of(mark) for code in codes if c.startswith(code)), mark)
+def _amounts(
+    text: str, decimal_mark: str | None, assumed: str | None, locale: str | None
+) -> tuple[list[_Amount], Label]:
+    """Each amount, and the words after the last."""
+    figures = list(FIGURE.finditer(text))
+    # The 100 of "€5 / 100 g" is a word.
+    figures[1:] = [
+        figure
+        for figure in figures[1:]
+        if not _PER.search(text, 0, figure.start()) or _marked("", text[figure.end() :])[0]
+    ]
+    if not figures:
+        raise _Doubt("has no price")
+    amounts = []
+    lead = text[: figures[0].start()]
+    for figure, following in zip(figures, [*figures[1:], None], strict=True):
+        after = text[figure.end() : following.start() if following else None]
+        scaled = None if _marked("", after)[0] else magnitude(lead, after, locale)
+        factor, after = scaled or (1, after)
+        is_negative = has_minus(lead)
+        mark, lead, rest = _marked(lead, after, is_last=following is None)
+        _check(figure[0], lead, after, rest, mark)
+        value = _value(
+            figure[0], decimal_mark, _likelier(mark, assumed), after, is_after=rest != after
+        )
+        value = EXACT.multiply(value, factor)
+        is_negative = is_negative or has_minus(lead)
+        amounts.append(_Amount(-value if is_negative else value, mark, label_of(lead, last=False)))
+        lead = rest
+    return amounts, label_of(lead, last=True)
+
+
+def _marked(before: str, after: str, *, is_last: bool = True) -> tuple[str | None, str, str]:
+    """The currency beside a figure, and what is left on either side."""
+    mark = None
+    if (found := _BEFORE.search(before, max(len(before) - 12, 0))) and codes_of(found[1]):
+        mark, lead = found[1], before[: found.start()]
+        if (country := _COUNTRY.search(before)) and codes_of(f"{country[1]}$"):
+            mark, lead = min(codes_of(f"{country[1]}$")), lead.replace(country[0], "")
+        before = f"{lead} -" if before.endswith(("-", "−")) else lead
+    if (found := _AFTER.match(after)) and codes_of(found[1]):
+        # The second sign of "$5 $7" belongs to the 7.
+        is_next_ones = mark and not is_last and not after[found.end() :].strip(" .")
+        if not is_next_ones and (mark is None or same_currency(mark, found[1])):
+            mark, after = most_exact(mark, found[1]), after[found.end() :]
+    return mark, before, after
+
+
+def _check(figure: str, lead: str, after: str, rest: str, mark: str | None) -> None:
+    """Refuse a figure that is no amount, whatever the other items say."""
+    is_cents = _SMALL_CHANGE.match(after) and mark is None
+    if is_cents or after[:1].isnumeric() or _MASKED.search(lead):
+        raise _Doubt("is not written out in whole units")
+    if _OPEN_ENDED.match(rest):
+        raise _Doubt("is a lower bound, not a price")
+    if (lead, rest) == ("(", ")"):
+        raise _Doubt("may be an accountant's negative")
+    if mark is None and figure.isdecimal():
+        tail = label_of(rest, last=True)
+        unknown = label_of(lead, last=False).unknown + tail.unknown
+        is_joined = lead.endswith(("-", "/")) or rest.startswith("-")
+        if tail.counts or (unknown and (len(unknown) > 2 or is_joined or _DATE.fullmatch(figure))):
+            raise _Doubt("has a number and no currency: add a `pattern` if that is its price")
+
+
+def _likelier(mark: str | None, assumed: str | None) -> str | None:
+    return (
+        mark if mark and assumed and not same_currency(mark, assumed) else most_exact(mark, assumed)
+    )
+
+
+def _value(
+    figure: str, decimal_mark: str | None, mark: str | None, after: str, *, is_after: bool
+) -> Decimal:
+    codes = codes_of(mark or "")
+    groups = ""
+    if codes & _COMMA_GROUPS or (codes == {"EUR"} and not is_after):
+        groups += ","
+    if (codes and codes <= _DOT_GROUPS) or _NO_CENTS.match(after):
+        groups += "."
+    if codes and codes <= _THOUSANDTHS and "," not in figure:
+        decimal_mark = decimal_mark or "."
+    return read_figure(figure, decimal_mark, groups=groups)
+
+
+def _price(amounts: list[_Amount], tail: Label, wants_old: bool) -> Price:
+    labels = [*(amount.label for amount in amounts), tail]
+    mark = None
+    for other in [one.mark for one in amounts] + [m for label in labels for m in label.marks]:
+        if mark and other and not same_currency(mark, other):
+            raise _Doubt(f"is in {mark} and in {other}: narrow `select`, or add a `pattern`")
+        mark = most_exact(mark, other)
+    if len({amount.value for amount in amounts}) > 1:
+        if wants_old:
+            raise _Doubt(_SEVERAL)
+        return Price(_current(amounts, labels), mark)
+    if any(label.role == "saving" for label in labels):
+        raise _Doubt("is a saving, not a price")
+    unknown = [word for one in labels for word in one.unknown + (() if wants_old else one.old)]
+    return Price(amounts[0].value, mark, wording_of(unknown) if unknown else "")
+
+
+def _current(amounts: list[_Amount], labels: list[Label]) -> Decimal:
+    """The price to pay, where the words say that each other amount is something else."""
+    roles: defaultdict[Decimal, set[str | None]] = defaultdict(set)
+    for amount, after in zip(amounts, labels[1:], strict=True):
+        if not after.is_rate and amount.label.role != "saving":
+            roles[amount.value].add(amount.label.role)
+    current = [value for value, said in roles.items() if "current" in said] or [
+        value for value, said in roles.items() if said == {None}
+    ]
+    is_understood = not labels[-1].role and all(one.is_rate or not one.unknown for one in labels)
+    if is_understood and len(current) == 1 and 0 < current[0] == min(roles):
+        return current[0]
+    raise _Doubt(_SEVERAL)

@@ -127,10 +127,12 @@ def _note(reading: Reading, name: str, result: Found | Unknown) -> None:
         return
     if result.currency:
         reading.currencies = (reading.currencies or {}) | {name: result.currency}
-    if result.place or result.agreed is not None:
+    if result.place or result.checks or result.wording:
         old = reading.layout or Layout()
         reading.layout = Layout(
             (*old.places, (name, result.place)) if result.place else old.places,
             (*old.confirmed, name) if result.agreed else old.confirmed,
             (*old.conflicts, name) if result.agreed is False else old.conflicts,
+            old.checks + result.checks,
+            (*old.wordings, (name, result.wording)) if result.wording else old.wordings,
         )

@@ -9,7 +9,9 @@ from typing import Any, Final
 
 UNKNOWN: Final = "unknown"
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # a character is a token
-_TOKEN = re.compile(rf"[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0dff])+|\d+(?:[.,/:-]\d+)*|\S")
+_TOKEN = re.compile(
+    rf"[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0dff])+|\d+(?:[.,/:-]\d+)*|\S"
+)
 _ACCENTS = re.compile(r"[\u0300-\u036f\u064b-\u0655\ufe0f\u200b-\u200f\u202a-\u202e\u061c]")
 _LETTERS = str.maketrans("ıłđ’–—−_", "ild'--- ")
 

@@ -1,0 +1,64 @@
+"""What the words before, between and after the amounts of a text say of them."""
+
+import re
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from stocktake.extract.currencies import codes_of
+from stocktake.extract.vocabulary import UNKNOWN, Phrases, load, tokens_of
+
+_PUNCTUATION = frozenset(".,:;*()[]|!¡-=\"'•·、。【】†")
+_WORD_OR_SIGN = re.compile(r"(?<![^\W\d])[^\W\d]{3}(?![^\W\d])|[$€£¥]")
+_NO_CENTS = re.compile(r"\A/[-=]")  # Rs 500/-
+_TAX = ("including", "charge", "joining")
+
+
+class Label(NamedTuple):
+    role: str | None = None  # of the amount after it: current, regular, old or saving
+    unknown: tuple[str, ...] = ()
+    old: tuple[str, ...] = ()  # its words for an earlier price
+    marks: tuple[str, ...] = ()  # the currencies that it names
+    is_rate: bool = False  # all that it says is that the amount before it is per kilo, or the like
+    counts: bool = False  # it starts as the unit of a quantity does: 3 pcs
+
+
+@lru_cache(maxsize=4096)
+def label_of(text: str, *, last: bool) -> Label:
+    """`last` says that no amount follows."""
+    marks = tuple(mark for mark in _WORD_OR_SIGN.findall(text) if codes_of(mark))
+    if marks:
+        text = _WORD_OR_SIGN.sub(lambda found: " " if found[0] in marks else found[0], text)
+    tokens = [one for one in tokens_of(_NO_CENTS.sub("", text)) if one not in _PUNCTUATION]
+    parse = list(_phrases().roles(tokens))
+    roles = [role for role, _ in parse]
+    unknown = tuple(
+        words
+        for at, (role, words) in enumerate(parse)
+        if not _is_understood(role, roles, at, last=last)
+    )
+    # The nearest label counts, but for "regular" and the like before the "was" of struck-out text.
+    said = [role for role in roles if role in ("current", "regular", "old", "saving")]
+    old = tuple(words for role, words in parse if role == "old")
+    counted = [role for role, words in parse if not words.isdecimal()]
+    is_rate = counted == ["per", "measure"]
+    return Label(said[-1] if said else None, unknown, old, marks, is_rate, roles[:1] == ["piece"])
+
+
+def _is_understood(role: str, roles: list[str], at: int, *, last: bool) -> bool:
+    if role in _TAX:
+        return "including" in roles and "charge" in roles
+    if role == "per":
+        return roles[at + 1 : at + 2] == ["piece"] or (last and roles == ["per"])
+    if role == "discount":
+        return last or at + 1 < len(roles)
+    return role not in (UNKNOWN, "measure")
+
+
+def is_known(word: str) -> bool:
+    """Whether a word has a meaning of its own beside a price."""
+    return bool(codes_of(word)) or not label_of(word, last=True).unknown
+
+
+@cache
+def _phrases() -> Phrases:
+    return Phrases(load("prices"))
