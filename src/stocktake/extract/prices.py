@@ -27,7 +27,8 @@ _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _PERCENT = re.compile(r"[-−–]?\d[\d.,]{0,5} ?%|(?<!\d)(?<!\d )%\d\d?(?![\d.,])")  # Turkish: %18
 _PER = re.compile(r"(?:/|\b(?:per|pro|je|par|por|за)) ?\Z", re.IGNORECASE)
 _SMALL_CHANGE = re.compile(
-    r" ?(?:¢|(?:p|c|ct|cents?|centimes?|centavos?|pence|øre|öre|gr|коп|kuruş|paise|fils)\b(?![./]\w))",
+    r" ?(?:¢|(?:p|c|ct|cents?|centimes?|centavos?|pence|øre|öre|gr|коп|kuruş|paise|fils)"
+    r"\b(?![./]\w))",
     re.IGNORECASE,
 )
 _MASKED = re.compile(r"(?:\.|[xX?_*#]{2}|\W[xX?_*#])[.,]\Z")
