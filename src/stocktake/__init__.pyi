@@ -1,18 +1,23 @@
-from .api.collect import preview, preview_async, run, run_async
+from .api.collect import preview, preview_async
 from .api.copy import copy
 from .api.deliver import deliver, verify
 from .api.estimate import estimate, plan_route
 from .api.export import Export, export
-from .api.history import Changes, changes, page, why
+from .api.feed import Changes, changes
+from .api.history import page, why
 from .api.ingest import ingest, ingest_async
 from .api.init import init, init_async, schema
+from .api.market import compare, digest
 from .api.record import Recording, record
 from .api.review import review
+from .api.runs import Reports, run, run_async
 from .api.schedule import run_every
 from .api.status import status
 from .api.upkeep import backup, check, prune, revert
 from .decide.table import Decision, decide
 from .ledger.copy import Copied
+from .market.comparison import Comparison
+from .market.digest import Digest
 from .model.alerts import Alert
 from .model.contract import Contract, Verification
 from .model.coverage import Coverage, Plan
@@ -36,12 +41,14 @@ __all__ = [
     "Alert",
     "Change",
     "Changes",
+    "Comparison",
     "Complete",
     "Contract",
     "Copied",
     "Coverage",
     "Dashboard",
     "Decision",
+    "Digest",
     "Export",
     "Interrupted",
     "LedgerBusy",
@@ -51,6 +58,7 @@ __all__ = [
     "Progress",
     "Recording",
     "Report",
+    "Reports",
     "Review",
     "Source",
     "SourceError",
@@ -63,9 +71,11 @@ __all__ = [
     "backup",
     "changes",
     "check",
+    "compare",
     "copy",
     "decide",
     "deliver",
+    "digest",
     "estimate",
     "export",
     "ingest",

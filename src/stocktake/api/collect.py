@@ -7,13 +7,12 @@ from collections.abc import Callable
 import msgspec
 
 from stocktake.api.ledgers import Location, locate, reading
-from stocktake.api.loop import run_stoppable, run_sync
+from stocktake.api.loop import run_sync
 from stocktake.api.notifying import notified, starting
 from stocktake.collect.collected import Collected
 from stocktake.collect.crawl import Collection
 from stocktake.collect.preview import preview_source
 from stocktake.collect.tools import Tools
-from stocktake.deliver.notify import Notifier
 from stocktake.ledger import open_ledger
 from stocktake.ledger.staging import has_resumable_run
 from stocktake.ledger.stores import check_store
@@ -21,6 +20,7 @@ from stocktake.model.errors import require
 from stocktake.model.preview import Preview
 from stocktake.model.report import Progress, Report, RunKind
 from stocktake.model.staged import digest_of
+from stocktake.notify.notifier import Notifier
 from stocktake.run.attempt import attempt
 from stocktake.run.commit import commit_run
 from stocktake.source import SourceLike, load_source
@@ -39,7 +39,7 @@ def run(
     """Collect once, or resume an interrupted run.
 
     With `retry`, fetch only the pages of what is unknown. `cluster` is a Dask scheduler's address.
-    Setting `stop` raises `Interrupted`.
+    Setting `stop` raises `Interrupted`. A list of sources, or a folder, is run side by side.
     """
     loaded = load_source(source)
     with starting(loaded, db, clock):
@@ -63,23 +63,6 @@ def run(
 
     with open_ledger(loaded, locate(loaded, db), write=True) as ledger:
         return notified(notifier, ledger, job)
-
-
-async def run_async(
-    source: SourceLike,
-    *,
-    db: Location = None,
-    retry: bool = False,
-    cluster: str | None = None,
-    progress: Callable[[Progress], None] | None = None,
-    clock: Callable[[], float] = time.time,
-) -> Report:
-    """`run`, without blocking the event loop. A cancelled run is resumed by the next."""
-    return await run_stoppable(
-        lambda stop: run(
-            source, db=db, retry=retry, cluster=cluster, progress=progress, stop=stop, clock=clock
-        )
-    )
 
 
 def preview(source: SourceLike, *, items: int = 5, requests: int = 4) -> Preview:

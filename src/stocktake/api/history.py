@@ -1,80 +1,18 @@
-"""Questions about the past: what changed, why an item is as it is, and what a page said."""
+"""Questions about the past: why an item is as it is, and what a page said."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
-from operator import attrgetter
-from typing import Any
-
-from msgspec.structs import astuple
 
 from stocktake.api.ledgers import Location, reading
-from stocktake.deliver.tables import Column, Table, arrow_reader
 from stocktake.ledger import Ledger
-from stocktake.ledger.history import changes_of, explain
+from stocktake.ledger.history import explain
 from stocktake.ledger.runs import Moment
 from stocktake.model.errors import UsageError
-from stocktake.model.notebook import SHOWN_ROWS, html_table
-from stocktake.model.results import Change, Why
-from stocktake.source import Source, SourceLike
-from stocktake.source.catalog import suggest
+from stocktake.model.results import Why
+from stocktake.source import SourceLike
+from stocktake.source.catalog import check_field
 
 _SUGGESTED_KEYS = 3
-
-
-class Changes:
-    """The changes of the runs after `since`, up to `position`, oldest first.
-
-    Pass `bookmark` as the next `since`, and no change is missed or repeated. `position` is the
-    run's bare number, which a ledger that is restored from a backup will use again.
-    """
-
-    def __init__(self, ledger: Ledger, db: Location, since: int, field: str | None) -> None:
-        self._source, self._db, self._field = ledger.source, db, field
-        self.since, self.position = since, ledger.runs.latest()
-        self.bookmark = ledger.runs.bookmark(self.position)
-
-    def __iter__(self) -> Iterator[Change]:
-        with reading(self._source, self._db) as (_, ledger):
-            for run in range(self.since + 1, self.position + 1):
-                for change in changes_of(ledger, run):
-                    if self._field in (None, change.field):
-                        yield change
-
-    def to_arrow(self) -> Any:
-        """A `pyarrow.Table`."""
-        return arrow_reader(self._table()).read_all()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return arrow_reader(self._table()).__arrow_c_stream__(requested_schema)
-
-    def _table(self) -> Table:
-        typed = {"run": Column("run", "integer"), "observed_at": Column("observed_at", "moment")}
-        columns = [typed.get(name, Column(name, "any")) for name in Change.__struct_fields__]
-        return Table.of_rows("Changes", columns, lambda: map(astuple, self))
-
-    def _repr_html_(self) -> str:
-        columns = "run", "key", "kind", "field", "previous_value", "value", "observed_at"
-        rows = map(attrgetter(*columns), islice(self, SHOWN_ROWS))
-        span = f"after run {self.since}, up to run {self.position}"
-        return html_table(columns, rows, f"The first changes {span}.")
-
-    def __repr__(self) -> str:
-        return f"<Changes of {self._source.name} after run {self.since}, up to {self.position}>"
-
-
-def changes(
-    source: SourceLike,
-    *,
-    since: Moment | None = None,
-    field: str | None = None,
-    db: Location = None,
-) -> Changes:
-    """The change feed, from the beginning or after a run or a time. It holds no unknown."""
-    with reading(source, db) as (loaded, ledger):
-        _check_field(loaded, field)
-        after = 0 if since is None else ledger.runs.since(since)
-        return Changes(ledger, db, after, field)
 
 
 def why(
@@ -90,7 +28,7 @@ def why(
     `key` may also be the address of the item's page.
     """
     with reading(source, db) as (loaded, ledger):
-        _check_field(loaded, field)
+        check_field(loaded, field)
         run = None if as_of is None else ledger.runs.as_of(as_of)
         names = [field] if field else loaded.columns
         found = explain(ledger, _key_of(ledger, str(key)), names, run)
@@ -134,8 +72,3 @@ def page(source: SourceLike, content_hash: str, *, db: Location = None) -> bytes
     if body is None:
         raise UsageError(f"The archive has no page {prefix}. It may have been pruned.")
     return body
-
-
-def _check_field(source: Source, field: str | None) -> None:
-    if field is not None and field not in source.columns:
-        raise UsageError(f"There is no field `{field}`. {suggest(field, source.columns)}")

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from stocktake.api.ledgers import Location, writing
-from stocktake.deliver.notify import Notifier
 from stocktake.ledger import Ledger
 from stocktake.model.errors import Interrupted, LedgerError, StocktakeError
 from stocktake.model.report import Report
+from stocktake.notify.notifier import Notifier
 from stocktake.source import Source
 
 

@@ -12,7 +12,6 @@ from stocktake.api.ledgers import Location, locate
 from stocktake.api.notifying import notified
 from stocktake.collect.collected import Collected
 from stocktake.collect.parsers import salt_of
-from stocktake.deliver.notify import Notifier
 from stocktake.discover import scope_of
 from stocktake.extract import Extractor
 from stocktake.extract.normalise import CURRENCY_MEMBERS
@@ -35,6 +34,7 @@ from stocktake.model.memory import Parser
 from stocktake.model.observation import Reading, Unknown
 from stocktake.model.report import Report
 from stocktake.model.staged import Capture, Packer
+from stocktake.notify.notifier import Notifier
 from stocktake.run.attempt import attempt
 from stocktake.run.commit import commit_run
 from stocktake.source import Source

@@ -1,6 +1,7 @@
 """The ledgers of one source or of several, where one that fails stops no other."""
 
 import os
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -11,6 +12,8 @@ from stocktake.source import Source
 from stocktake.source.folders import Failure, Sources, is_one, load_sources
 
 _T = TypeVar("_T")
+_AT_ONCE, _FILES_EACH = 256, 40
+_ON_POSTGRESQL = 25  # of the 100 connections that a server allows by default
 
 
 class Ledgers:
@@ -45,3 +48,17 @@ def check_shared(db: Location, sources: int) -> None:
             f"{db} is the ledger of one source, and there are {sources:,}. Leave out --db and "
             "STOCKTAKE_DB, or name a PostgreSQL database, which holds any number."
         )
+
+
+def most_at_once(db: Location) -> int:
+    """How many sources may run at a time. Each keeps a few dozen files and sockets open."""
+    most = _ON_POSTGRESQL if db else _AT_ONCE
+    if sys.platform == "win32":
+        return most
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = most * _FILES_EACH if hard == resource.RLIM_INFINITY else min(most * _FILES_EACH, hard)
+    if 0 < soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return max(1, wanted // _FILES_EACH)

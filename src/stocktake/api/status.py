@@ -1,8 +1,7 @@
 """Which sources need someone, worst first."""
 
-import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from typing import get_args
 
 from stocktake.api.ledgers import Location, reading
@@ -11,13 +10,14 @@ from stocktake.ledger.ledger import NoLedger
 from stocktake.model.errors import StocktakeError
 from stocktake.model.status import Health, SourceStatus
 from stocktake.model.times import duration, iso
-from stocktake.source import Source, SourceLike, load_source
+from stocktake.source import Source
+from stocktake.source.folders import Failure, Sources, is_one, load_sources
 
 _GRACE = 1.1  # runs differ in length
 
 
 def status(
-    sources: SourceLike | Iterable[SourceLike],
+    sources: Sources,
     *,
     db: Location = None,
     clock: Callable[[], float] = time.time,
@@ -27,20 +27,19 @@ def status(
     A run is overdue a tenth later than `[alerts] every`, or without that, after `max_age`.
     Among several sources, one whose file or ledger can't be read is reported, and hides no other.
     """
-    is_one = isinstance(sources, str | os.PathLike | Source | Mapping)
-    listed: list[SourceLike] = [sources] if is_one else list(sources)  # type: ignore[list-item,arg-type]
+    loaded, failures = load_sources(sources, twins=True)
     found = []
-    for source in listed:
+    for source in loaded:
         try:
-            found.append(_status_of(load_source(source), db, clock()))
+            found.append(_status_of(source, db, clock()))
         except StocktakeError as error:
-            if len(listed) == 1:
+            if is_one(sources):
                 raise
-            file = getattr(source, "file", str(source))
-            name = getattr(source, "name", os.path.basename(file))
-            found.append(
-                SourceStatus(source=name, file=file, health="unreadable", problem=str(error))
-            )
+            failures.append(Failure(source.name, source.file, error))
+    found += (
+        SourceStatus(source=one.source, file=one.file, health="unreadable", problem=str(one.error))
+        for one in failures
+    )
     return sorted(found, key=lambda one: (get_args(Health).index(one.health), -len(one.alerts)))
 
 

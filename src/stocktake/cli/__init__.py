@@ -23,6 +23,8 @@ COMMANDS = {
     "ingest": ("ingest", "Take another scraper's output as one run."),
     "export": ("export", "Write the accepted values."),
     "changes": ("changes", "Show the change feed."),
+    "compare": ("market", "Put my items beside their matches at other shops."),
+    "digest": ("market", "Tell what changed and what needs a person."),
     "why": ("why", "Show an item's observations and their evidence."),
     "page": ("why", "Print an archived page, byte for byte."),
     "review": ("review", "Show held changes and standing alerts, and settle them."),

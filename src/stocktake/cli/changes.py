@@ -1,24 +1,29 @@
 """`stocktake changes`."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from stocktake.api.history import Changes, changes
+from stocktake.api.feed import Changes, changes
 from stocktake.api.outputs import check_file
-from stocktake.cli.options import db_option, json_option, source_argument
+from stocktake.cli.options import db_option, json_option, sources_argument
+from stocktake.cli.outcome import exit_on
 from stocktake.cli.text import shown
 from stocktake.deliver.replace import replacing
 from stocktake.model.errors import UsageError
 from stocktake.model.observation import encode_json
 from stocktake.model.results import Change
+from stocktake.source.folders import Sources, is_one
+
+_LONGEST_POSITION = 1_000_000
 
 
 @click.command("changes")
-@source_argument
+@sources_argument
 @click.option("--since", metavar="RUN_OR_TIME", help="After a run or a time: 12, 2027-01-31 or 7d.")
 @click.option(
     "--position",
@@ -30,7 +35,7 @@ from stocktake.model.results import Change
 @db_option
 @json_option
 def changes_command(
-    source: str,
+    sources: Sources,
     since: str | None,
     position: Path | None,
     field: str | None,
@@ -40,8 +45,8 @@ def changes_command(
 ) -> None:
     """Show the change feed, oldest first. An unknown is never a change."""
     if position:
-        since = _saved_position(position) or since
-    feed = changes(source, since=since, field=field, db=db)
+        since = _saved_position(position, is_one(sources)) or since
+    feed = changes(sources, since=since, field=field, db=db)
     if jsonl:
         sys.stdout.buffer.writelines(encode_json(change) + b"\n" for change in feed)
     elif as_json:
@@ -52,9 +57,10 @@ def changes_command(
     if position:
         with replacing(position) as file:
             file.write(f"{feed.bookmark}\n".encode())
+    exit_on(feed.failures)
 
 
-def _saved_position(file: Path) -> str | None:
+def _saved_position(file: Path, of_one: bool) -> str | None:
     """Refused now, a file that can't be updated doesn't have its changes printed twice."""
     check_file(file)
     if not os.access(file.resolve().parent, os.W_OK):
@@ -62,10 +68,10 @@ def _saved_position(file: Path) -> str | None:
     if not file.exists():
         return None
     with file.open(encoding="utf-8-sig", errors="replace") as opened:
-        saved = opened.read(100).strip()
-    if not saved.partition("@")[0].isdecimal():
+        saved = opened.read(_LONGEST_POSITION).strip()
+    if not re.fullmatch(r"\d+(@\S+)?" if of_one else r"[^\s=]+=\d+@\S+", saved):
         raise UsageError(
-            f"{file} is not a position file, which holds only a run's number and time. "
+            f"{file} is not a position file of {'one source' if of_one else 'several sources'}. "
             "Name a file that doesn't exist yet, and it is made."
         )
     return saved
@@ -82,9 +88,8 @@ def _print_document(feed: Changes) -> None:
 def _print_lines(feed: Iterable[Change]) -> None:
     run = None
     for change in feed:
-        if change.run != run:
-            run = change.run
-            click.secho(f"run {run}", bold=True)
+        if (heading := f"{getattr(change, 'source', '')} run {change.run}".strip()) != run:
+            click.secho(run := heading, bold=True)
         what: str = change.kind.replace("_", " ")
         if change.field:
             note = "" if change.kind == "changed" else f" ({change.kind})"

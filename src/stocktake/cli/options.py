@@ -29,11 +29,16 @@ as_of_option = click.option(
     "--as-of", metavar="RUN_OR_TIME", help="As a run left it: 12, 2027-01-31 or 7d."
 )
 
+GATHERED = "stocktake.documents"  # while it is set, several sources' JSON waits to be joined
 ALERTS = 3  # the exit status of a command that finished, with something to act on
 
 
 def print_json(document: Any) -> None:
     from stocktake.model.observation import encode_json
 
+    context = click.get_current_context(silent=True)
+    if context and GATHERED in context.meta:
+        context.meta[GATHERED].append(document)
+        return
     sys.stdout.buffer.write(encode_json(document) + b"\n")
     sys.stdout.buffer.flush()

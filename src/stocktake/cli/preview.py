@@ -5,13 +5,14 @@ import sys
 import click
 
 from stocktake.api.collect import preview
-from stocktake.cli.options import ALERTS, db_option, json_option, print_json, source_argument
+from stocktake.cli.options import ALERTS, db_option, json_option, print_json
+from stocktake.cli.several import each_source
 from stocktake.cli.show_preview import show_preview
 from stocktake.cli.text import console
 
 
 @click.command("try")
-@source_argument
+@each_source
 @click.option("--items", type=click.IntRange(1), default=5, show_default=True, help="To read.")
 @click.option(
     "--requests", type=click.IntRange(1), default=4, show_default=True, help="Down each route."

@@ -9,17 +9,17 @@ from typing import Any
 
 import click
 
-from stocktake.api.collect import run
+from stocktake.api.runs import run
 from stocktake.api.schedule import run_every
 from stocktake.cli.logs import JsonLog
-from stocktake.cli.options import ALERTS, db_option, json_option, source_argument
-from stocktake.cli.outcome import tell
+from stocktake.cli.options import db_option, json_option, sources_argument
+from stocktake.cli.outcome import status_of, tell
 from stocktake.model.errors import StocktakeError
 from stocktake.model.report import Progress
 
 
 @click.command("run")
-@source_argument
+@sources_argument
 @db_option
 @click.option("--retry", is_flag=True, help="Fetch only the pages of what is unknown.")
 @click.option("--cluster", metavar="ADDRESS", help="Fetch item pages on this Dask cluster.")
@@ -31,8 +31,12 @@ from stocktake.model.report import Progress
     help="With json, events go to standard error as lines of JSON, in place of the summary.",
 )
 @json_option
-def run_command(source: str, every: str | None, log: str, as_json: bool, **options: Any) -> None:
-    """Collect once, or resume an interrupted run."""
+def run_command(sources: Any, every: str | None, log: str, as_json: bool, **options: Any) -> None:
+    """Collect once, or resume an interrupted run.
+
+    Several sources, or a folder of them, run at the same time, each at its own pace.
+    """
+    source = sources if isinstance(sources, str) else " ".join(sources)
     if every and options["retry"]:
         raise click.UsageError("--every makes full runs, so it doesn't go with --retry.")
     events = JsonLog(source) if log == "json" else None
@@ -40,16 +44,16 @@ def run_command(source: str, every: str | None, log: str, as_json: bool, **optio
         with stop_on_signals() as stop:
             if every:
                 logged = events.progress if events else None
-                for outcome in run_every(source, every, stop=stop, progress=logged, **options):
+                for outcome in run_every(sources, every, stop=stop, progress=logged, **options):
                     tell(outcome, source, as_json, events)
                 return
             with nullcontext(events.progress) if events else _progress() as progress:
-                report = run(source, progress=progress, stop=stop, **options)
+                report = run(sources, progress=progress, stop=stop, **options)
     except StocktakeError as error:
         tell(error, source, as_json, events)
         sys.exit(error.exit_status)
     tell(report, source, as_json, events)
-    sys.exit(ALERTS if report.alerts else 0)
+    sys.exit(status_of(report))
 
 
 @contextmanager

@@ -5,20 +5,19 @@ import sys
 import click
 
 from stocktake.api.status import status
-from stocktake.cli.options import ALERTS, db_option, json_option, print_json
+from stocktake.cli.options import ALERTS, db_option, json_option, print_json, sources_argument
 from stocktake.model.status import SourceStatus
+from stocktake.source.folders import Sources
 
 _STYLES = {"healthy": "green", "never_run": "dim", "alerts": "yellow"}
 
 
 @click.command("status")
-@click.argument("sources", nargs=-1, required=True, type=click.Path(dir_okay=False))
+@sources_argument
 @click.option("--prometheus", is_flag=True, help="Print Prometheus's text format, and exit 0.")
 @db_option
 @json_option
-def status_command(
-    sources: tuple[str, ...], prometheus: bool, db: str | None, as_json: bool
-) -> None:
+def status_command(sources: Sources, prometheus: bool, db: str | None, as_json: bool) -> None:
     """Show job success, field coverage, completeness and standing alerts, worst source first.
 
     Exits with 3 if a run is overdue, a job failed or an alert stands.

@@ -6,6 +6,7 @@ import click
 
 from stocktake.api.upkeep import backup, check, prune, revert
 from stocktake.cli.options import ALERTS, db_option, json_option, print_json, source_argument
+from stocktake.cli.several import each_source
 from stocktake.model.text import plain, some
 
 
@@ -45,7 +46,7 @@ def backup_command(source: str, path: str, db: str | None, as_json: bool) -> Non
 
 
 @click.command("prune")
-@source_argument
+@each_source
 @db_option
 @json_option
 def prune_command(source: str, db: str | None, as_json: bool) -> None:
@@ -55,7 +56,7 @@ def prune_command(source: str, db: str | None, as_json: bool) -> None:
 
 
 @click.command("check")
-@source_argument
+@each_source
 @db_option
 @json_option
 def check_command(source: str, db: str | None, as_json: bool) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import field
 
+from stocktake.model.errors import UsageError
 from stocktake.source.contract import Contract, Probe
 from stocktake.source.fields import Field, Item
 from stocktake.source.http import Http, Login
@@ -47,7 +48,9 @@ class Source(Table, frozen=True, kw_only=True):
         if self.item.key != "url":
             named["item.key"] = self.item.key
         named |= {f"probe.where.{name}": name for name in (self.probe.where if self.probe else ())}
-        named |= {f"alerts.watch[{at}].field": w.field for at, w in enumerate(self.alerts.watch)}
+        for at, watch in enumerate(self.alerts.watch):
+            rule = f"alerts.watch[{at}]"
+            named |= {f"{rule}.field": watch.field, f"{rule}.than": watch.than}
         for route_name, route in self.routes.items():
             named |= {f"routes.{route_name}.fields.{name}": name for name in route.fields}
         for key, target in named.items():
@@ -60,6 +63,11 @@ class Source(Table, frozen=True, kw_only=True):
         """An export's fields. With `key = "url"` and no such field, the address comes first."""
         implied = [] if self.item.key in self.fields else [self.item.key]
         return [*implied, *self.fields]
+
+
+def check_field(source: Source, name: str | None) -> None:
+    if name is not None and name not in source.columns:
+        raise UsageError(f"{source.name} has no field `{name}`. {suggest(name, source.columns)}")
 
 
 def suggest(wrong: str, valid: Iterable[str]) -> str:

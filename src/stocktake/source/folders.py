@@ -47,9 +47,12 @@ def listed(sources: Sources) -> list[SourceLike]:
     return list(found.values())
 
 
-def load_sources(sources: Sources) -> tuple[list[Source], list[Failure]]:
-    """A lone file's mistake is raised. Among several it is returned, beside the good ones."""
-    loaded: dict[str, Source] = {}
+def load_sources(sources: Sources, twins: bool = False) -> tuple[list[Source], list[Failure]]:
+    """A lone file's mistake is raised. Among several it is returned, beside the good ones.
+
+    Rows name their source, so two can have one name only with `twins`.
+    """
+    loaded: dict[object, Source] = {}
     failures = []
     for one in listed(sources):
         try:
@@ -59,7 +62,7 @@ def load_sources(sources: Sources) -> tuple[list[Source], list[Failure]]:
                     f"{twin.file or 'another source'} is called {twin.name!r} too. Rename one."
                 )
                 raise SourceError(source.file, "name", problem)
-            loaded[source.name.casefold()] = source
+            loaded[id(source) if twins else source.name.casefold()] = source
         except SourceError as error:
             if is_one(sources):
                 raise

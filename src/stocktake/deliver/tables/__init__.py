@@ -1,6 +1,7 @@
 """Writes any table as JSON Lines, CSV, Parquet or a workbook."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, Literal, TypeAlias, get_args
 
@@ -21,6 +22,7 @@ __all__ = [
     "choose_format",
     "write_table",
     "write_workbook",
+    "written",
 ]
 
 Format: TypeAlias = Literal["jsonl", "csv", "parquet", "xlsx"]
@@ -40,10 +42,11 @@ def choose_format(format: str | None, output: Output | None = None) -> Format:
 
 
 def write_table(table: Table, output: Output, format: str | None = None) -> None:
-    """Write to an open binary file, or replace the file at a path once the table is whole."""
     write = _WRITERS[choose_format(format, output)]
-    if isinstance(output, str | os.PathLike):
-        with replacing(output) as file:
-            write(table, file)
-    else:
-        write(table, output)
+    with written(output) as file:
+        write(table, file)
+
+
+def written(output: Output) -> AbstractContextManager[BinaryIO]:
+    """An open binary file as it is. The file at a path is replaced once all is written."""
+    return replacing(output) if isinstance(output, str | os.PathLike) else nullcontext(output)

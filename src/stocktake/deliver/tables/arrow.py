@@ -21,6 +21,7 @@ _NONE = type(None)
 _HOLDS: dict[str, set[type]] = {
     "price": {int, Decimal},
     "number": {int, Decimal},
+    "share": {int, Decimal},
     "integer": {int},
     "boolean": {bool},
     "date": {str},

@@ -17,7 +17,8 @@ class Column(Struct, frozen=True):
     name: str
     # "moment" is a time of stocktake's own, "moments" has one for each of some names, and "names"
     # is a list of fields. "any" holds the values of several fields, and is text where types count.
-    type: FieldType | Literal["moment", "moments", "names", "any"] = "text"
+    # A "share" is a number that a spreadsheet shows as a percentage.
+    type: FieldType | Literal["moment", "moments", "names", "any", "share"] = "text"
     many: bool = False
 
 

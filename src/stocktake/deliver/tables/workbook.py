@@ -26,6 +26,7 @@ _NUMBER_FORMATS = {
     "text": "@",
     "price": "#,##0.00##########",
     "number": "General",
+    "share": "+0.0%;-0.0%;0.0%",
     "whole": "0",
     "day": "yyyy-mm-dd",
     "moment": "yyyy-mm-dd hh:mm:ss",

@@ -1,0 +1,1 @@
+"""Several shops side by side: their offers, a comparison and a digest."""

@@ -1,0 +1,1 @@
+"""Sends messages: alerts that opened or cleared, watched changes, and digests."""
