@@ -28,7 +28,7 @@ _BREAK = re.compile(
     r"[.,:](?!\d)|(?<!\d)[.,:]|[;!|()\[\]（）【】：。、，！·]|(?<!\d) [-–—/] |[–—](?! ?\d)"
 )
 _COUNT = re.compile(r"(?!20[2-4]\d\Z)\d+|[1-9]\d{0,2}(?:[.,]\d{3})+|\d+[.,]00")  # and no year
-_PLURAL = re.compile(r"(?<=\w)\(s\)")
+_PLURAL = re.compile(r"(?<=\w)(?:\((?:s|e|es|n)\)|/[is]\b)")
 
 
 class Stock(NamedTuple):
@@ -129,6 +129,8 @@ def _stock_in(parse: list[tuple[str, str]]) -> _Clause:
     if len(states) > 1 or len(numbers) > 1:
         return _Clause(muddled=True)
     state = min(states, default=None)
+    if "low" in roles and state == OUT:
+        return _Clause(muddled=True)  # "last one sold"
     if "not" in roles:
         return _negated(roles, state)
     return _counted(roles, state, numbers[0] if numbers else None)
@@ -138,7 +140,7 @@ def _negated(roles: list[str], state: str | None) -> _Clause:
     if roles == ["not"]:
         return _Clause(count=False)
     after = roles[roles.index("not") + 1 :]
-    is_plain = state in (IN, None) and "not" not in after and "number" not in roles
+    is_plain = state in (IN, None) and "not" not in after and not {"number", "low"} & set(roles)
     if is_plain and (IN in after or "count" in after):
         return _Clause(OUT)
     return _Clause(muddled=True)
@@ -147,7 +149,7 @@ def _negated(roles: list[str], state: str | None) -> _Clause:
 def _counted(roles: list[str], state: str | None, number: str | None) -> _Clause:
     asks = "count" in roles
     if number is None:
-        return _Clause(state, True if "yes" in roles else None, asks)
+        return _Clause(state, True if "yes" in roles or ("low" in roles and asks) else None, asks)
     if UNKNOWN in roles and not (state or asks):
         return _Clause()  # a number of something else
     if state == OUT or not _COUNT.fullmatch(number):  # "0 sold"
