@@ -6,6 +6,7 @@ phrase in it is not enough: what the vocabulary doesn't explain is handed on as 
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from stocktake.extract.vocabulary import UNKNOWN, Phrases, load, tokens_of, wording_of
@@ -25,7 +26,7 @@ _MAX_TEXT = 200
 _SCHEMA = re.compile(r"\A(?:https?://(?:www\.)?)?schema(?:\.org/|:)|[\s_-]")
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")  # the texts of two elements
 _BREAK = re.compile(
-    r"[.,:](?!\d)|(?<!\d)[.,:]|[;!|()\[\]（）【】：。、，！·]|(?<!\d) [-–—/] |[–—](?! ?\d)"
+    r"([.,:](?!\d)|(?<!\d)[.,:]|[;!|()\[\]（）【】：。、，！·]|(?<!\d) [-–—/] |[–—](?! ?\d))"
 )
 _COUNT = re.compile(r"(?!20[2-4]\d\Z)\d+|[1-9]\d{0,2}(?:[.,]\d{3})+|\d+[.,]00")  # and no year
 _PLURAL = re.compile(r"(?<=\w)(?:\((?:s|e|es|n)\)|/[is]\b)")
@@ -62,9 +63,14 @@ def _read(text: str) -> Stock | None:
     if name := _NAMES.get(_SCHEMA.sub("", text.strip().lower())):
         return Stock(name)
     clauses: list[_Clause] = []
-    for part in _BREAK.split(_PLURAL.sub("", _GLUED.sub(" ", text))):
+    parts = ["", *_BREAK.split(_PLURAL.sub("", _GLUED.sub(" ", text)))]
+    for mark, part in zip(parts[::2], parts[1::2], strict=True):
         if tokens := tokens_of(part):
-            clauses.append(_clause(tokens, after_ships=bool(clauses) and clauses[-1].ships))
+            before = clauses[-1] if clauses else _Clause()
+            clause = _clause(tokens, after_ships=before.ships)
+            if mark in (":", "：") and before.state in _LACKING and clause.count is not None:
+                return None  # "Sold out: no"
+            clauses.append(clause)
     state = None if "?" in text or any(c.muddled for c in clauses) else _state(clauses)
     if state is None or (state == IN and any(clause.promises for clause in clauses)):
         return None
@@ -104,7 +110,7 @@ def _meaning(parse: list[tuple[str, str]], after_ships: bool) -> _Clause:
     ships = "ships" in roles or (after_ships and _STATES.isdisjoint(roles) and "count" not in roles)
     if ships:
         parse = _without_delivery(parse)
-        if "not" in roles:
+        if "not" in roles or ("ships", IN) in pairwise(roles):  # "delivery available"
             return _Clause(muddled=True)
     return _stock_in(parse)._replace(ships=ships, unknown=unknown)
 
@@ -129,7 +135,7 @@ def _stock_in(parse: list[tuple[str, str]]) -> _Clause:
     if len(states) > 1 or len(numbers) > 1:
         return _Clause(muddled=True)
     state = min(states, default=None)
-    if "low" in roles and state == OUT:
+    if {OUT: "low", IN: "cross"}.get(state or "") in roles:
         return _Clause(muddled=True)  # "last one sold"
     if "not" in roles:
         return _negated(roles, state)
@@ -149,7 +155,8 @@ def _negated(roles: list[str], state: str | None) -> _Clause:
 def _counted(roles: list[str], state: str | None, number: str | None) -> _Clause:
     asks = "count" in roles
     if number is None:
-        return _Clause(state, True if "yes" in roles or ("low" in roles and asks) else None, asks)
+        has_some = "yes" in roles or ("low" in roles and (asks or roles == ["low"]))
+        return _Clause(state, has_some or None, asks)
     if UNKNOWN in roles and not (state or asks):
         return _Clause()  # a number of something else
     if state == OUT or not _COUNT.fullmatch(number):  # "0 sold"
