@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import secrets
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from benchmarks.loads import copy_of_ledger, ingest
 from benchmarks.results import Target
 
 LIMIT_MS = 300
+TOKEN = secrets.token_hex(24)
 PAGES = {
     "sources": "/",
     "overview": "/s/bench/",
@@ -71,7 +73,7 @@ def pages_of(folder, ledger):
 
 @contextmanager
 def _serving(folder):
-    command = [STOCKTAKE, "serve", "source.toml", "--port", "0"]
+    command = [STOCKTAKE, "serve", "source.toml", "--port", "0", "--token", TOKEN]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = re.search(r"http://\S+", server.stdout.readline())
@@ -85,7 +87,7 @@ def _serving(folder):
 
 def _milliseconds(connection, path):
     started = time.perf_counter()
-    connection.request("GET", path)
+    connection.request("GET", path, headers={"Authorization": f"Bearer {TOKEN}"})
     reply = connection.getresponse()
     reply.read()
     if reply.status != 200:

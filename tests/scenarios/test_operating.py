@@ -1,11 +1,15 @@
 """What befalls a source over a year: edits, copies, restores, reverts and jobs that can't start."""
 
+import json
 import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import stocktake
+from stocktake.cli import main
 
 SOURCE = 'name = "s"\n[item]\nkey = "sku"\n[fields]\nsku = {}\nprice = { type = "price" }\n'
 
@@ -128,3 +132,50 @@ def test_runs_keep_their_order_when_the_clock_is_set_back(source):
         stocktake.ingest(source, [{"sku": "A", "price": price}], clock=lambda at=at: at)
     assert [row["price"] for row in stocktake.export(source, as_of="2023-11-18T10:00Z")] == [10]
     assert [c.value for c in stocktake.changes(source, since="2023-11-18T10:00Z")] == [11, 12]
+
+
+def test_a_delivery_needs_a_value_in_each_required_field(source):
+    load(source, A=10)
+    source.write_text(SOURCE.replace("price = ", "cost = "))
+    with pytest.raises(stocktake.UsageError, match="did not read `cost`"):
+        stocktake.deliver(source, source.with_name("out"))
+    with stocktake.record(source) as run:
+        run.observe({"sku": "A", "cost": stocktake.Complete(None)})
+    (missed,) = stocktake.deliver(source, source.with_name("out")).shortfalls
+    assert "no item has a value" in missed
+    checks = stocktake.verify(source.with_name("out")).checks
+    assert [check.name for check in checks if not check.ok] == ["floors"]
+
+
+@pytest.mark.parametrize("complete", [True, False])
+def test_a_new_key_does_not_deliver_each_item_twice(source, complete):
+    rows = [{"sku": f"A{n}", "price": 20 + n, "ean": f"40{n}"} for n in range(30)]
+    stocktake.ingest(source, rows, complete=complete)
+    source.write_text(SOURCE.replace('key = "sku"', 'key = "ean"') + "ean = {}\n")
+    stocktake.ingest(source, rows, complete=complete)
+    out = source.with_name("out")
+    assert not stocktake.deliver(source, out).met
+    assert len((out / "data.jsonl").read_text().splitlines()) == 30
+
+
+@pytest.mark.parametrize("address", ["gopher://ann:sesame@127.0.0.1/x", "s3://bucket/x.csv"])
+def test_an_address_is_no_place_for_output(source, address, monkeypatch):
+    monkeypatch.chdir(source.parent)
+    load(source, A=10)
+    for call in stocktake.export, stocktake.deliver, stocktake.backup:
+        for output in address, Path(address):
+            with pytest.raises(stocktake.UsageError, match="is an address") as raised:
+                call(source, output)
+            assert "sesame" not in str(raised.value)
+    assert not list(source.parent.glob("*:"))
+
+
+def test_no_command_prints_a_terminals_escape(source):
+    key = "A\x9b31m\x9d0;title\x9c"
+    stocktake.ingest(source, [{"sku": key, "price": 5}])
+    (stored,) = prices(source)
+    commands = ["export"], ["export", "--format=csv"], ["changes", "--jsonl"], ["changes", "--json"]
+    for name, *options in *commands, ["why", stored, "--json"]:
+        printed = CliRunner().invoke(main, [name, str(source), *options]).stdout
+        assert "31m" in printed and not set(printed) & set("\x9b\x9c\x9d")
+    assert json.loads(CliRunner().invoke(main, ["export", str(source)]).stdout)["sku"] == stored

@@ -36,7 +36,10 @@ class Visitor:
 
     def __init__(self, sources, **options):
         self.dashboard = stocktake.serve(sources, port=0, **options)
-        self.url, self.cookie = self.dashboard.url, ""
+        self.url, _, token = self.dashboard.url.partition("/?token=")
+        self.cookie = ""
+        if token:
+            self.get("/nothing", token=token)
 
     def send(self, method, path, body=None, **headers):
         headers = {name.replace("_", "-"): value for name, value in headers.items()}

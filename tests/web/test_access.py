@@ -1,6 +1,7 @@
 import signal
 import socket
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import pytest
 from support.dashboard import form_of
@@ -46,7 +47,7 @@ def test_several_sources_need_ledgers_and_names_of_their_own(new_job):
 def test_a_port_is_taken_until_the_dashboard_closes(new_job):
     with stocktake.serve(new_job.source, port=0) as first:
         port = urlsplit(first.url).port
-        assert first.url == f"http://127.0.0.1:{port}"
+        assert first.url == f"http://127.0.0.1:{port}/?token={first.token}"
         with pytest.raises(stocktake.StocktakeError, match="--port"):
             stocktake.serve(new_job.source, port=port)
     stocktake.serve(new_job.source, port=port).close()
@@ -66,6 +67,18 @@ def test_an_open_address_answers_to_addresses_and_named_hosts_only():
     access = Access("0.0.0.0", TOKEN, ["Stock.example:443"], read_only=False)
     assert all(map(access.answers_to, ["192.0.2.1:8377", "stock.example", socket.gethostname()]))
     assert not access.answers_to("evil.example")
+
+
+def test_by_default_only_the_printed_address_opens_the_dashboard(new_job, visit):
+    visitor = visit(new_job)
+    visitor.cookie, token = "", visitor.dashboard.token
+    assert [visitor.get("/").status, visitor.get("/", token="0" * 48).status] == [401, 401]
+    with urlopen(visitor.dashboard.url) as reply:
+        assert b"shop" in reply.read()
+    moved = visitor.send("GET", f"/s/shop/items?q=a&token={token}", Sec_Fetch_Mode="navigate")
+    assert moved.headers["Location"] == "/s/shop/items?q=a"
+    assert visitor.get("/").status == 200
+    assert token not in repr(visitor.dashboard)
 
 
 def test_a_token_guards_every_page(troubled, visit):

@@ -28,8 +28,14 @@ def page(browser):
         assert complaints == []
 
 
+def signed_in(page, visitor):
+    page.goto(visitor.dashboard.url)
+    return visitor.url
+
+
 def test_from_an_alert_to_its_evidence(troubled, visit, page):
-    page.goto(visit(troubled).url)
+    page.goto(visit(troubled).dashboard.url)
+    assert "token" not in page.url
     page.get_by_role("link", name="shop", exact=True).click()
     page.get_by_role("link", name="See the items").click()
     page.get_by_role("link", name="LS-1001").click()
@@ -65,7 +71,7 @@ def test_an_archived_page_runs_and_loads_nothing(job, visit, page):
     )
     job.shop.spoil(rewrite("</main>", extras), "LS-1001")
     job.run()
-    url, asked = visit(job).url, []
+    url, asked = signed_in(page, visit(job)), []
     page.on("request", lambda request: asked.append(request.url))
     for view in "text", "source":
         page.goto(f"{url}/s/shop/evidence?key=LS-1001&field=price&view={view}")
@@ -79,7 +85,7 @@ def test_every_page_fits_a_phone_and_turns_dark(troubled, visit, page):
     troubled.shop.products["LS-1001"].title = "W" * 300
     troubled.shop.products["LS-1001"].category = "M" * 300
     troubled.run()
-    url = visit(troubled).url
+    url = signed_in(page, visit(troubled))
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
     paths = "", "items", "item?key=LS-1001", "evidence?key=LS-1001&field=title", "review", "runs/6"
@@ -95,7 +101,7 @@ def test_a_long_search_goes_on_by_itself(tmp_path, visit, page, monkeypatch):
     source = {"name": "shop", "item": {"key": "sku"}, "fields": {"sku": {}, "title": {}}}
     rows = [{"sku": f"{n:03}", "title": "rare" if n % 45 == 44 else "usual"} for n in range(100)]
     stocktake.ingest(source, rows, db=tmp_path / "shop.db")
-    page.goto(visit(source, db=tmp_path / "shop.db").url + "/s/shop/items")
+    page.goto(signed_in(page, visit(source, db=tmp_path / "shop.db")) + "/s/shop/items")
     page.keyboard.press("/")
     page.keyboard.type("rare\n")
     playwright.expect(page.locator("#found tbody th")).to_have_text(["044", "089"], timeout=30_000)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from stocktake.deliver.replace import local_path
 from stocktake.deliver.tables import FORMATS
 from stocktake.model.errors import UsageError
 
@@ -14,9 +15,9 @@ _OTHER_FORMATS = ".xls .xlsm .ods .tsv .xml .html .pdf .gz .zip .db .sqlite .tom
 
 def check_file(output: str | os.PathLike[str]) -> None:
     """A folder's name, or one of the files in which a ledger keeps its latest runs, won't do."""
+    path = os.path.realpath(local_path(output))
     if os.fspath(output).endswith(os.sep):
         raise UsageError(f"{output} is a folder. Name a file to write.")
-    path = os.path.realpath(output)
     for ending in _BESIDE_LEDGER:
         if path.endswith(ending) and _is_database(path.removesuffix(ending)):
             raise UsageError(f"{output} is part of a ledger. Name another file to write.")

@@ -32,7 +32,9 @@ def revert(
 def backup(source: SourceLike, path: str | os.PathLike[str], *, db: Location = None) -> Backup:
     """Copy the ledger to one SQLite file, even during a run. It replaces only an older backup."""
     if is_address(os.fspath(path)):
-        raise UsageError("A backup is a file. `stocktake copy` copies a ledger to PostgreSQL.")
+        raise UsageError(
+            "That is an address, and a backup is a file. `stocktake copy` writes to PostgreSQL."
+        )
     check_file(path)
     target = Path(path)
     with reading(source, db) as (_, ledger):

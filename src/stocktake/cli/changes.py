@@ -17,6 +17,7 @@ from stocktake.deliver.replace import replacing
 from stocktake.model.errors import UsageError
 from stocktake.model.observation import encode_json
 from stocktake.model.results import Change
+from stocktake.model.text import inert_json
 from stocktake.source.folders import Sources, is_one
 
 _LONGEST_POSITION = 1_000_000
@@ -48,7 +49,7 @@ def changes_command(
         since = _saved_position(position, is_one(sources)) or since
     feed = changes(sources, since=since, field=field, db=db)
     if jsonl:
-        sys.stdout.buffer.writelines(encode_json(change) + b"\n" for change in feed)
+        sys.stdout.buffer.writelines(inert_json(encode_json(change)) + b"\n" for change in feed)
     elif as_json:
         _print_document(feed)
     else:
@@ -81,7 +82,9 @@ def _print_document(feed: Changes) -> None:
     out = sys.stdout.buffer
     head = {"since": feed.since, "position": feed.position, "bookmark": feed.bookmark}
     out.write(encode_json(head)[:-1] + b',"changes":[')
-    out.writelines(b"," * bool(at) + encode_json(change) for at, change in enumerate(feed))
+    out.writelines(
+        b"," * bool(at) + inert_json(encode_json(change)) for at, change in enumerate(feed)
+    )
     out.write(b"]}\n")
 
 

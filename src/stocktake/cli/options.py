@@ -35,10 +35,11 @@ ALERTS = 3  # the exit status of a command that finished, with something to act 
 
 def print_json(document: Any) -> None:
     from stocktake.model.observation import encode_json
+    from stocktake.model.text import inert_json
 
     context = click.get_current_context(silent=True)
     if context and GATHERED in context.meta:
         context.meta[GATHERED].append(document)
         return
-    sys.stdout.buffer.write(encode_json(document) + b"\n")
+    sys.stdout.buffer.write(inert_json(encode_json(document)) + b"\n")
     sys.stdout.buffer.flush()

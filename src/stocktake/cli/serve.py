@@ -1,7 +1,13 @@
 """`stocktake serve`."""
 
+import os
 import signal
+import sys
+import tempfile
+import threading
+import webbrowser
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -17,7 +23,7 @@ from stocktake.web.server import DEFAULT_PORT, serve
     "--token",
     envvar="STOCKTAKE_TOKEN",
     show_envvar=True,
-    help="What visitors sign in with. Needed on any address but loopback.",
+    help="What visitors sign in with. By default, a new one in the printed address.",
 )
 @click.option(
     "--allow-host",
@@ -27,6 +33,7 @@ from stocktake.web.server import DEFAULT_PORT, serve
     help="A further host name to answer to, such as a proxy's. Needs a token.",
 )
 @click.option("--read-only", is_flag=True, help="Show held changes, but take no verdicts.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
 @db_option
 def serve_command(
     sources: tuple[str, ...],
@@ -35,6 +42,7 @@ def serve_command(
     token: str | None,
     allow_hosts: tuple[str, ...],
     read_only: bool,
+    no_browser: bool,
     db: str | None,
 ) -> None:
     """Show the dashboard, until Ctrl-C."""
@@ -48,6 +56,21 @@ def serve_command(
         read_only=read_only,
         db=db,
     )
-    with dashboard, suppress(KeyboardInterrupt):
+    with dashboard, tempfile.TemporaryDirectory() as private, suppress(KeyboardInterrupt):
         click.echo(f"The dashboard is at {dashboard.url} (Ctrl-C stops it)")
+        if not no_browser and _has_desktop():
+            _open(dashboard.url, Path(private))
         dashboard.wait()
+
+
+def _has_desktop() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    has_display = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
+    return sys.stdout.isatty() and bool(has_display)
+
+
+def _open(url: str, private: Path) -> None:
+    """Through a file, since other users can read a browser's command line."""
+    page = private / "stocktake.html"
+    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">')
+    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

@@ -73,6 +73,10 @@ def missed_terms(contract: Contract) -> list[str]:
                 f"The field {name} is confirmed for {percent(terms.coverage)} of items, and its "
                 f"floor is {exact_percent(contract.field_floor)}."
             )
+        elif terms.required and terms.empty:
+            missed.append(f"The field {name} is required, and no item has a value.")
+    if any(alert.kind == "scope_changed" for alert in contract.alerts):
+        missed.append("The scope has changed, and the items that it left behind await review.")
     return missed
 
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from stocktake.deliver.contract_page import contract_page
-from stocktake.deliver.replace import replacing
+from stocktake.deliver.replace import local_path, replacing
 from stocktake.model.contract import Contract
 from stocktake.model.errors import StocktakeError, UsageError
 
@@ -34,6 +34,7 @@ def sha256_of(path: Path) -> str:
 @contextmanager
 def drafting(folder: Path) -> Iterator[Path]:
     """A folder to write in. Its files replace an earlier delivery's only once all are whole."""
+    folder = local_path(folder)
     try:
         earlier = _earlier_data(folder)
         folder.mkdir(parents=True, exist_ok=True)

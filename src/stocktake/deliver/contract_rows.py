@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from stocktake.decide.refresh import refresh_spans
 from stocktake.decide.settle import segment_of
+from stocktake.extract.readings import key_text
 from stocktake.model.contract import FieldTerms
 from stocktake.model.coverage import SegmentCounts
 from stocktake.model.observation import decode_json, encode_json
@@ -28,6 +29,8 @@ class Sieve:
         self._unseen: Counter[str] = Counter()  # the same, on the unseen ones that are delivered
         self._values_left_out: Counter[str] = Counter()
         self._delivered = 0
+        self._empty = {name for name, spec in source.fields.items() if spec.required}
+        self._empty.discard(source.item.key)
 
     def rows(self, batches: Iterable[list[ExportRow]]) -> Iterator[list[ExportRow]]:
         for batch in batches:
@@ -36,13 +39,27 @@ class Sieve:
             )
             if kept := [row for row in sifted if row is not None]:
                 self._delivered += len(kept)
+                self._note_values(kept)
                 yield kept
+
+    def _note_values(self, rows: list[ExportRow]) -> None:
+        for row in rows:
+            if not self._empty:
+                return
+            values = decode_json(row.values)
+            self._empty -= {name for name in self._empty if values.get(name) not in (None, "", [])}
+
+    def _has_former_key(self, row: ExportRow, values: Mapping[str, object]) -> bool:
+        """The same item is then delivered under its present one."""
+        key = self._source.item.key
+        is_read = key in values or (bool(values) and key in self._source.fields)
+        return is_read and key_text(values.get(key)) != row.key
 
     def _sifted(self, row: ExportRow) -> ExportRow | None:
         values = decode_json(row.values)
         if row.status == "live":
             self._unknown.update(row.unknown.keys())
-        elif (row.last_seen_at or 0) < self._oldest:
+        elif (row.last_seen_at or 0) < self._oldest or self._has_former_key(row, values):
             self._items_left_out[segment_of(self._source, values)] += 1
             return None
         else:
@@ -83,5 +100,6 @@ class Sieve:
                 due=min(due, max(unknown, self._delivered + unread + dropped)) if retried else due,
                 unknown=unknown,
                 left_out=self._values_left_out[name] + dropped,
+                empty=name in self._empty and self._delivered > 0,
             )
         return terms

@@ -52,7 +52,13 @@ def _last_measurement(ledger: Ledger) -> tuple[Report, Coverage]:
     report = ledger.runs.report(head.run) if head else None
     if not report or not report.coverage:
         raise UsageError(f"{ledger.db.name} holds no finished run yet. `stocktake run` makes one.")
-    if report.kind == "collect" and report.scope_version != scope_of(ledger.source):
+    source = ledger.source
+    if unread := [n for n in source.fields if n not in report.fields and n != source.item.key]:
+        raise UsageError(
+            f"Run {report.run} did not read `{unread[0]}`, so the source file no longer describes "
+            "the data. Run it again, or undo the edit."
+        )
+    if report.scope_version not in ("", scope_of(source)):
         raise UsageError(
             f"The scope, key, routes or filters have changed since run {report.run}, so the source "
             "file no longer describes the data. Run it again, or undo the edit."

@@ -1,6 +1,7 @@
 """Replaces a file atomically: a reader sees the old one or the whole new one."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -10,10 +11,23 @@ from typing import BinaryIO
 
 from stocktake.model.errors import StocktakeError, UsageError
 
+# One letter is a drive, and `pathlib` makes two slashes one.
+_ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+):[/\\]", re.IGNORECASE)
+
+
+def local_path(output: str | os.PathLike[str]) -> Path:
+    """An address would become a folder named for its scheme. It may hold a password, too."""
+    if found := _ADDRESS.match(os.fspath(output)):
+        raise UsageError(
+            f"{found[1]}://… is an address, and stocktake writes only to this computer's files. "
+            "Name a path, and upload it from there."
+        )
+    return Path(output)
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    given = Path(path)
+    given = local_path(path)
     if given.is_dir():
         raise UsageError(f"{given} is a folder. Name a file to write.")
     try:

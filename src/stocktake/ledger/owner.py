@@ -68,4 +68,4 @@ def _is_same_catalog(one: Source, other: Source) -> bool:
 def _requests(source: Source) -> object:
     routes = [(r.address, r.match, r.files, r.params, r.json) for r in source.routes.values()]
     http = source.http
-    return source.scope, routes, http.headers, http.proxy, http.region, source.login
+    return routes, http.headers, http.proxy, http.region, source.login

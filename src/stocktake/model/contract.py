@@ -36,6 +36,7 @@ class FieldTerms(Struct, frozen=True, kw_only=True):
     unknown: Count  # of those, the ones that it did not, or that were left out
     left_out: Count = 0  # values unconfirmed for longer than `max_age`, and delivered as missing
     coverage: Share | None = None
+    empty: bool = False  # no delivered row has a value
 
 
 class Contract(Struct, frozen=True, kw_only=True):

@@ -8,10 +8,18 @@ from stocktake.model.observation import encode_json
 
 # Control characters, and the marks that reorder the text around them.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_EIGHT_BIT = re.compile(rb"\xc2[\x80-\x9f]")
 
 
 def plain(text: object) -> str:
     return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def inert_json(document: bytes) -> bytes:
+    """The same JSON, with the 8-bit controls escaped as the encoder escapes the 7-bit ones."""
+    if b"\xc2" not in document:
+        return document
+    return _EIGHT_BIT.sub(lambda found: b"\\u%04x" % found[0][1], document)
 
 
 def some(count: int, noun: str) -> str:

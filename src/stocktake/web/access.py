@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import re
+import secrets
 import socket
 from collections.abc import Iterable
 
@@ -18,7 +19,9 @@ class Access:
         self, host: str, token: str | None, allow_hosts: Iterable[str], read_only: bool
     ) -> None:
         given = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
-        self._host, self._token, self.read_only = host.lower(), token, read_only
+        self._host, self.read_only = host.lower(), read_only
+        # Loopback is open to every user of the computer, so it gets a token too.
+        self.token = token or secrets.token_hex(24)
         self._is_local = _is_loopback(self._host)
         self._names = {self._host, *map(_allowed_name, given)}
         if not self._is_local:
@@ -30,12 +33,8 @@ class Access:
         if token and len(token) < SHORTEST_TOKEN:
             raise UsageError(f"A token needs {SHORTEST_TOKEN} characters or more. {_MAKE_TOKEN}")
 
-    @property
-    def needs_token(self) -> bool:
-        return bool(self._token)
-
     def is_token(self, given: str) -> bool:
-        return self._token is not None and is_same(given, self._token)
+        return is_same(given, self.token)
 
     def answers_to(self, host_header: str) -> bool:
         """Another site can point its own name at this server, but never an address."""
@@ -45,7 +44,7 @@ class Access:
         is_own_address = not self._is_local and _address(name) is not None
         return name in self._names or _is_loopback(name) or is_own_address
 
-    def url(self, port: int) -> str:
+    def origin(self, port: int) -> str:
         address = _address(self._host)
         name = self._host
         if not name or (address and address.is_unspecified):

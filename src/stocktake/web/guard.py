@@ -2,6 +2,7 @@
 
 import secrets
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from flask import Flask, Response, abort, redirect, render_template, request, session, url_for
 from flask.sessions import SecureCookieSessionInterface
@@ -28,6 +29,11 @@ class _Sessions(SecureCookieSessionInterface):
         return (request.origin or request.referrer or "").startswith("https://")
 
 
+def _own(path: str) -> str:
+    """A redirect never leaves the dashboard."""
+    return path if path.startswith("/s/") and path.isprintable() else url_for("sources")
+
+
 def guard(app: Flask, access: Access, port: int) -> None:
     # Browsers share cookies between the ports of a host, so a cookie would be no proof of origin.
     # The forms carry a secret that only this server's pages hold.
@@ -39,7 +45,7 @@ def guard(app: Flask, access: Access, port: int) -> None:
 
     def is_signed_in() -> bool:
         bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        return not access.needs_token or "signed_in" in session or access.is_token(bearer)
+        return "signed_in" in session or access.is_token(bearer)
 
     @app.before_request
     def check() -> ResponseReturnValue | None:
@@ -51,6 +57,11 @@ def guard(app: Flask, access: Access, port: int) -> None:
             abort(403, "This form was sent from another site. Nothing was changed.")
         if request.endpoint in _OPEN:
             return None
+        if not changes and access.is_token(request.args.get("token", "")):
+            session["signed_in"] = True
+            if request.headers.get("Sec-Fetch-Mode") == "navigate":  # out of the address bar
+                rest = [pair for pair in request.args.items(multi=True) if pair[0] != "token"]
+                return redirect(f"{_own(quote(request.path))}?{urlencode(rest)}".rstrip("?"), 303)
         if not is_signed_in():
             wanted = url_for("sources") if changes else request.full_path.rstrip("?")
             return render_template("sign_in.html", wanted=wanted), 401
@@ -69,9 +80,7 @@ def guard(app: Flask, access: Access, port: int) -> None:
 
     @app.post("/sign-in")
     def sign_in() -> ResponseReturnValue:
-        wanted = request.form.get("wanted", "")
-        if not (wanted.startswith("/s/") and wanted.isprintable()):
-            wanted = url_for("sources")
+        wanted = _own(request.form.get("wanted", ""))
         if not access.is_token(request.form.get("token", "").strip()):
             return render_template("sign_in.html", wanted=wanted, is_wrong=True), 401
         session["signed_in"] = True

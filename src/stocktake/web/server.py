@@ -22,12 +22,15 @@ _POLL_SECONDS = 0.2
 
 
 class Dashboard:
-    """A running dashboard. It serves from threads of its own until it is closed."""
+    """A running dashboard. It serves from threads of its own until it is closed.
 
-    def __init__(self, app: "Flask", listener: socket.socket, url: str) -> None:
+    `url` is the address to open. It carries `token`, unless you chose that yourself.
+    """
+
+    def __init__(self, app: "Flask", listener: socket.socket, url: str, token: str) -> None:
         from waitress.server import create_server
 
-        self.url = url
+        self.url, self.token = url, token
         self._channels: dict[int, Any] = {}
         self._closing = threading.Event()
         self._server: Any = create_server(
@@ -69,7 +72,7 @@ class Dashboard:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Dashboard at {self.url}>"
+        return f"<Dashboard at {self.url.partition('/?')[0]}>"  # a saved notebook keeps this
 
 
 def serve(
@@ -85,8 +88,8 @@ def serve(
 ) -> Dashboard:
     """Start the dashboard, and return at once. Port 0 takes any free one.
 
-    Any `host` but loopback needs a `token`, and so do `allow_hosts`: the further names by which
-    browsers reach it, such as a reverse proxy's.
+    Without a `token`, one is made. Any `host` but loopback needs your own, and so do `allow_hosts`:
+    the further names by which browsers reach it, such as a reverse proxy's.
     """
     for module in "flask", "waitress":
         require(module, "web")
@@ -96,7 +99,8 @@ def serve(
     access = Access(host, token, allow_hosts, read_only)
     listener = _listen(host, port)
     port = listener.getsockname()[1]
-    return Dashboard(create_app(shown, access, port, clock), listener, access.url(port))
+    url = access.origin(port) + ("" if token else f"/?token={access.token}")
+    return Dashboard(create_app(shown, access, port, clock), listener, url, access.token)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -9,10 +9,11 @@ import msgspec
 
 from stocktake.deliver.tables.table import Cells, Table
 from stocktake.model.cells import defuse, may_hold_formula
-from stocktake.model.text import value_text
+from stocktake.model.text import inert_json, value_text
 
 _encode_lines = msgspec.json.Encoder(decimal_format="number").encode_lines
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')  # RFC 4180
+_ESCAPES = re.compile(rb"\x1b|\xc2[\x90\x98\x9b-\x9f]")  # each begins or ends a terminal's command
 _NONE = type(None)
 _FLAGS = {True: "true", False: "false", None: ""}
 
@@ -29,7 +30,7 @@ def write_jsonl(table: Table, file: BinaryIO) -> None:
     names = table.names
     row = row_struct(names) or (lambda *cells: dict(zip(names, cells, strict=True)))
     for cells in table.read():
-        file.write(_encode_lines(map(row, *cells)))
+        file.write(inert_json(_encode_lines(map(row, *cells))))
 
 
 def write_csv(table: Table, file: BinaryIO) -> None:
@@ -40,7 +41,9 @@ def write_csv(table: Table, file: BinaryIO) -> None:
 def _lines(cells: Cells) -> bytes:
     # Most columns need no quotes at all, and the csv module would look at each of their characters.
     rows = map(",".join, zip(*map(_spelled, cells), strict=True))
-    return "\r\n".join([*rows, ""]).encode()
+    lines = "\r\n".join([*rows, ""]).encode()
+    # CSV has no way to escape these.
+    return _ESCAPES.sub("\ufffd".encode(), lines) if b"\xc2" in lines or b"\x1b" in lines else lines
 
 
 def _spelled(values: Sequence[Any]) -> Sequence[str]:
