@@ -7,6 +7,7 @@ from stocktake.extract.elements import is_hidden, text_of
 from stocktake.extract.extractor import Extractor
 from stocktake.extract.fields import FieldReader
 from stocktake.extract.health import page_health
+from stocktake.extract.marking import asks_for_old
 from stocktake.extract.normalise import NORMALISER_VERSIONS
 from stocktake.extract.page import Page
 from stocktake.extract.prices import Price, read_price
@@ -22,6 +23,7 @@ __all__ = [
     "Page",
     "Price",
     "Selector",
+    "asks_for_old",
     "availability_of",
     "canonical_url",
     "codes_of",

@@ -7,7 +7,7 @@ from stocktake.extract.conditions import condition, headers_of
 from stocktake.extract.currencies import most_exact, same_currency
 from stocktake.extract.elements import place_of
 from stocktake.extract.endings import CUT, Ending
-from stocktake.extract.marking import asks_for_old
+from stocktake.extract.marking import STRUCK, asks_for_old
 from stocktake.extract.normalise import Normaliser, Valued
 from stocktake.extract.offers import chosen
 from stocktake.extract.page import Page
@@ -18,6 +18,9 @@ from stocktake.source.fields import Field
 
 MAX_MATCHES = 10_000
 _TOO_MANY = Unknown("invalid", f"over {MAX_MATCHES:,} matches")
+# Structured data can be more exact about stock than the words on the page.
+_ALIKE = {"LimitedAvailability": "InStock", "OnlineOnly": "InStock"}
+_ALIKE |= {"PreSale": "PreOrder", "Discontinued": "OutOfStock"}
 
 
 class Found(Struct, gc=False):
@@ -206,6 +209,8 @@ class RecordField(FieldReader):
 def _agree(one: Found, other: Found) -> bool:
     if one.currency and other.currency and not same_currency(one.currency, other.currency):
         return False
+    if isinstance(one.value, str) and isinstance(other.value, str):
+        return _ALIKE.get(one.value, one.value) == _ALIKE.get(other.value, other.value)
     return one.value == other.value
 
 
@@ -213,6 +218,8 @@ def _compare(found: Found, later: Found, check: Check) -> None:
     """Note on a value what a later selector made of it."""
     if later.wording and not check.agreed:
         return  # a monthly rate says nothing against a price
+    if later.wording == STRUCK:
+        found.wording = STRUCK  # structured data may lag behind a sale
     found.checks += (check,)
     found.agreed = found.agreed is not False and check.agreed
     if found.agreed:
