@@ -65,6 +65,12 @@ def test_price_texts(text, expected):
     assert price(text) == expected
 
 
+def test_a_currency_settles_thousands_only_beside_its_sign():
+    chile = json_ld({"@type": "Product", "offers": {"priceCurrency": "CLP"}})
+    assert said(PRICE, '<p class="price">$24.990</p>', chile) == 24990
+    assert price("$24.990") == price("199.000", currency="SEK") == INVALID
+
+
 def test_a_pattern_or_a_map_accounts_for_words():
     assert price("$39.50/mo", pattern="(.*)/mo") == D("39.5")
     assert price("Ask for $5 deal", map={"Ask for $5 deal": 5}) == 5

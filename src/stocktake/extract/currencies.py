@@ -85,6 +85,7 @@ _CODES_AND_SIGNS = {
     "AFN": "؋",
     "AWG ANG": "ƒ",
     "BYN ETB": "Br",
+    "BYN": "б.р",
     "BIF": "FBu",
     "BZD": "BZ$",
     "CUC": "CUC$",

@@ -192,6 +192,8 @@ class Normaliser:
             number = Decimal(text)
         elif self.spec.type == "price":
             assumed = mark or self.currency
+            if assumed is None and "$" in text:  # $24.990 is plain in Chile
+                assumed = _declared(match, page)
             number, own, wording = read_price(
                 text, decimal_mark, assumed, self.spec.locale, wants_old=self._wants_old
             )

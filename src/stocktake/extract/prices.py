@@ -18,7 +18,7 @@ _MARK = rf"[A-Z]{{3}}(?!\$)|(?i:{_SIGNS})|[A-Z]{{3}}"
 # A sign made of letters must be a word of its own; `$` and `€` need not.
 _BEFORE = re.compile(rf"(?:(?<!{_LETTER})|(?!{_LETTER}))({_MARK})[.:]? ?[-−]?\Z")
 _AFTER = re.compile(rf"(?:[.,:][-–—]{{1,2}}|[.,])? ?({_MARK})(?:(?!{_LETTER})|(?<!{_LETTER}))")
-_COUNTRY = re.compile(r"\b([A-Z]{2}) (?=\$)")  # US $5
+_COUNTRY = re.compile(r"\b([A-Z]{1,3}) (?=\$)")  # US $5
 _USUAL = re.compile(r"([$€£]) ?([1-9][0-9]{0,2}(?:,[0-9]{3}){0,4}|[0-9]{1,12})(\.[0-9]{2})")
 _SPACED_DECIMALS = re.compile(r"(?<=\d) ?([.,]) (?=\d\d(?: ?[^\w\s%.,]| ?zł| ?TL)?\Z)")
 _SIGN_AS_MARK = re.compile(r"(?<![\d.,€])(\d{1,3}(?:[ .]\d{3})*|\d+) ?€ ?(\d\d)(?![\d.,]| ?[%€])")
@@ -133,9 +133,7 @@ def _amounts(
         is_negative = has_minus(lead)
         mark, lead, rest = _marked(lead, after, is_last=following is None)
         _check(figure[0], lead, after, rest, mark)
-        value = _value(
-            figure[0], decimal_mark, _likelier(mark, assumed), after, is_after=rest != after
-        )
+        value = _value(figure[0], decimal_mark, mark, assumed, after)
         value = EXACT.multiply(value, factor)
         is_negative = is_negative or has_minus(lead)
         amounts.append(_Amount(-value if is_negative else value, mark, label_of(lead, last=False)))
@@ -176,20 +174,17 @@ def _check(figure: str, lead: str, after: str, rest: str, mark: str | None) -> N
             raise _Doubt("has a number and no currency: add a `pattern` if that is its price")
 
 
-def _likelier(mark: str | None, assumed: str | None) -> str | None:
-    return (
-        mark if mark and assumed and not same_currency(mark, assumed) else most_exact(mark, assumed)
-    )
-
-
 def _value(
-    figure: str, decimal_mark: str | None, mark: str | None, after: str, *, is_after: bool
+    figure: str, decimal_mark: str | None, mark: str | None, assumed: str | None, after: str
 ) -> Decimal:
-    codes = codes_of(mark or "")
+    """A currency may settle whether three digits are thousands."""
+    fits = mark is None or same_currency(mark, assumed or mark)
+    codes = codes_of((most_exact(mark, assumed) if fits else mark) or "")
     groups = ""
-    if codes & _COMMA_GROUPS or (codes == {"EUR"} and not is_after):
+    if codes & _COMMA_GROUPS or (mark == "€" and "€" not in after[:2]):
         groups += ","
-    if (codes and codes <= _DOT_GROUPS) or _NO_CENTS.match(after):
+    # With no sign it may be a program's 199.000, in any currency.
+    if (mark and codes <= _DOT_GROUPS) or _NO_CENTS.match(after):
         groups += "."
     if codes and codes <= _THOUSANDTHS and "," not in figure:
         decimal_mark = decimal_mark or "."
