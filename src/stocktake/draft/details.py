@@ -41,6 +41,10 @@ def stock(page: Page) -> Iterator[Clue]:
             named = words.STOCK_HINT.search(" ".join(map(hints, lineage(line.element, 2))))
             near = max(page.nearness(line.element), page.nearness_to_buy(line.element))
             ways = partial(element_ways, page, line.element, words.STOCK_HINT)
+            label, colon, _ = line.text.partition(":")
+            if colon and not named and availability_of(label) is None:  # "Availability: In stock"
+                named = words.STOCK_HINT.search(label)
+                ways = partial(anchors.saying, label, line.element) if named else ways
             yield Clue(value, 1.6 * bool(named) + 2 * near, "visible", ways)
 
 
