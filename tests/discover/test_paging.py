@@ -3,6 +3,7 @@
 import pytest
 from support.listing import URL, Drive, Site, catalog, failed, route
 
+from stocktake.discover import with_verdicts
 from stocktake.model.http import Response
 from stocktake.model.observation import Unknown
 from stocktake.model.pages import Listing, Total
@@ -16,12 +17,11 @@ def rows(start, stop, **more):
 
 
 def script(*replies):
-    """A site that gives these replies in turn, and starts over with each pass."""
-    given = []
+    """A site that gives these replies to each new address in turn, and the last to the rest."""
+    places = {}
 
     def reply(ask):
-        step = replies[min(given.count(ask.attempt), len(replies) - 1)]
-        given.append(ask.attempt)
+        step = replies[min(places.setdefault(ask.request.url, len(places)), len(replies) - 1)]
         if isinstance(step, int):
             return failed(ask.request.url, step)
         return step if isinstance(step, tuple) else (Response(ask.request.url), step)
@@ -54,7 +54,7 @@ def test_pages_go_out_together_as_deep_as_the_last_run_found_rows():
 
 def test_offsets_advance_by_the_rows_received():
     run = Drive(route(), script(rows(0, 40), rows(40, 47), rows(47, 87), rows(87, 90), Listing()))
-    assert [url.partition("=")[2] for url in run.urls] == ["0", "40", "47", "87", "90"]
+    assert [url.partition("=")[2] for url in run.urls[:5]] == ["0", "40", "47", "87", "90"]
     assert run.outcome.complete
 
 
@@ -63,7 +63,7 @@ def test_offsets_advance_by_the_rows_received():
 def test_a_wall_is_never_an_end(past_cap, total):
     run = Drive(route(paging="page"), Site(catalog(700), 25, 500, past_cap, total))
     assert (run.outcome.complete, run.outcome.found) == (False, 500)
-    assert len(run.asks) <= 22
+    assert len(run.asks) <= 23
     assert "axis" in run.planner.alerts()[0].next_step
 
 
@@ -101,7 +101,7 @@ def test_end_when_ends_a_walk_on_an_error():
 def test_a_redirect_from_a_full_page_is_no_end():
     home = Response("https://shop.example/", redirected=True), rows(900, 904)
     run = Drive(route(paging="page"), script(rows(0, 25), rows(25, 50), home))
-    assert len(run.asks) == 3
+    assert len(run.asks) == 5
     assert "redirects" in run.outcome.unresolved[0].detail
 
 
@@ -143,7 +143,7 @@ def test_a_partial_reply_vouches_for_neither_its_total_nor_the_end():
 def test_an_empty_page_with_a_new_cursor_is_not_the_end():
     site = script(rows(0, 9, cursor="a"), Listing(cursor="b"), rows(9, 12, cursor_null=True))
     run = Drive(CURSOR, site)
-    assert run.urls == [URL, f"{URL}?after=a", f"{URL}?after=b"]
+    assert run.urls == [URL, *[f"{URL}?after=a"] * 2, f"{URL}?after=b"]
     assert (run.outcome.found, run.outcome.complete) == (12, True)
 
 
@@ -201,17 +201,90 @@ def test_a_count_that_is_a_few_high_is_a_notice():
     assert max(ask.attempt for ask in run.asks) == 1
 
 
-def test_a_usual_shortfall_is_tolerated_and_a_new_one_never_becomes_usual():
+def accepted(run):
+    ids = {alert.id for alert in run.planner.alerts()}
+    return with_verdicts({"search": run.memory}, ids)["search"]
+
+
+def test_a_shortfall_becomes_usual_only_by_a_review():
     everything = catalog(1_234)
-    usual = Site(everything[:1_180], phantoms=everything[1_180:])
-    first = Drive(route(), usual)
-    assert first.stops == ["short"]
-    assert Drive(route(), usual, first.memory).outcome.complete
-    memory = Drive(route(), Site(everything)).memory
+    short, memory = Site(everything[:1_180], phantoms=everything[1_180:]), None
     for _ in range(3):
-        run = Drive(route(), usual, memory)
+        run = Drive(route(), short, memory)
         assert run.stops == ["short"]
         memory = run.memory
+    after = Drive(route(), short, accepted(run))
+    assert (after.outcome.complete, after.outcome.may_be_capped) == (True, False)
+    worse = Site(everything[:1_130], phantoms=everything[1_130:])
+    assert Drive(route(), worse, after.memory).stops == ["short"]
+
+
+def test_no_review_retires_items_that_the_total_still_counts():
+    everything = catalog(1_234)
+    short = Site(everything[:1_180], phantoms=everything[1_180:])
+    lost = Drive(route(), short, Drive(route(), Site(everything)).memory)
+    assert Drive(route(), short, accepted(lost)).stops == ["short"]
+
+
+def test_a_small_gap_retires_nothing_while_it_is_new():
+    everything = catalog(1_234)
+    site = Site(everything[:1_231], phantoms=everything[1_231:])
+    run = Drive(route(), site, Drive(route(), Site(everything)).memory).outcome
+    assert (run.complete, run.may_be_capped) == (True, True)
+    assert not Drive(route(), site, Drive(route(), site).memory).outcome.may_be_capped
+
+
+def uncounted(rows, memory=None, **site):
+    return Drive(route(paging="page"), Site(rows, 24, total="none", **site), memory)
+
+
+@pytest.mark.parametrize("cap", [24, 240, 250, 256, 264])
+def test_a_new_cap_is_no_end_until_a_review_says_so(cap):
+    run = uncounted(catalog(285))
+    for _ in range(3):
+        run = uncounted(catalog(285), run.memory, cap=cap)
+        assert run.stops == ["shrunk"]
+    assert uncounted(catalog(285), run.memory).outcome.complete
+    after = uncounted(catalog(cap), accepted(run)).outcome
+    assert (after.complete, after.may_be_capped) == (True, False)
+
+
+def test_ordinary_shrinking_is_an_end():
+    memory = uncounted(catalog(243)).memory
+    ragged, whole = (uncounted(catalog(size), memory).outcome for size in (221, 240))
+    assert (ragged.complete, ragged.may_be_capped) == (True, False)
+    assert (whole.complete, whole.may_be_capped) == (True, True)
+
+
+def test_an_axis_settles_whether_a_cap_is_new():
+    asked, rows = route("day", paging="page"), catalog(285)
+    memory = Drive(asked, Site(rows, 24, total="none")).memory
+    capped = Drive(asked, Site(rows, 24, cap=240, total="none"), memory).outcome
+    shrunk = Drive(asked, Site(rows[:240], 24, total="none"), memory).outcome
+    assert (capped.found, capped.complete) == (285, True)
+    assert (shrunk.found, shrunk.complete, shrunk.may_be_capped) == (240, True, False)
+
+
+def test_a_length_that_stands_still_while_its_items_change_is_a_cap():
+    run, stops = uncounted(catalog(300), cap=240), []
+    for day in range(1, 6):
+        assert not run.outcome.complete or run.outcome.may_be_capped
+        run = uncounted(catalog(300)[day:], run.memory, cap=240)
+        stops += [run.stops]
+    assert stops == [[], [], ["round"], ["round"], ["round"]]
+
+
+def test_a_round_total_is_believed_just_below_a_length_that_was_listed():
+    memory = Drive(route(), Site(catalog(302))).memory
+    assert Drive(route(), Site(catalog(300)), memory).outcome.complete
+    memory = Drive(route(), Site(catalog(350))).memory
+    assert not Drive(route(), Site(catalog(350), cap=300, total="capped"), memory).outcome.complete
+
+
+@pytest.mark.parametrize("declared", [{}, {"cap": 1_000}])
+def test_a_cap_may_count_pages_that_come_short(declared):
+    pages = [rows(n * 250, n * 250 + 250 - (n == 3)) for n in range(4)]
+    assert Drive(route(paging="page", **declared), script(*pages, 400)).stops == ["cap"]
 
 
 def test_a_budget_makes_a_sample_and_no_alert():

@@ -17,6 +17,8 @@ _STOPS = {
     "split": "covered by subcategories",
     "cap": "hit the cap",
     "round": "stopped on a round number",
+    "more": "left a paging control unfollowed",
+    "shrunk": "shrank to what may be a cap",
     "moved": "repeated rows",
     "short": "ended short of the total",
     "gap": "left a gap",

@@ -6,8 +6,13 @@ from stocktake.source.routes import Route
 
 _FIXED = {
     "gap": "Widen the axis, make its `step` finer, or add an axis that every item has.",
+    "more": "Give the route the request behind it (`next`, `cursor` or `${page}`). If it leads to "
+    "nothing of this listing, say where that ends with `end_when`.",
+    "shrunk": "Add an axis or a `total`. If the site really removed the rest, accept this alert, "
+    "and they are retired.",
     "moved": "Sort by something unique, page by cursor or add an axis. Is `key` unique?",
-    "short": "Check `items` and `total`, and add a second route, such as the sitemap.",
+    "short": "Check `items` and `total`, and add a second route, such as the sitemap. If the "
+    "site always counts more than it lists, accept this alert.",
     "error": "Run again. If the site always ends this way, say so with `end_when`.",
     "failed": "Run again. If it stays so, check the request with `stocktake try`.",
     "stuck": "Check the paging and the key. If this is the end, add `total` or `end_when`.",

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from stocktake.discover.search import Search
 from stocktake.discover.site import Site
-from stocktake.discover.slices import RESOLVED, Slice
+from stocktake.discover.slices import RESOLVED, WALLED, Slice
 from stocktake.discover.tasks import Steps
 
 MAX_CATEGORIES = 100_000
@@ -26,7 +26,7 @@ class Categories:
             yield [search.resolve(category) for category in level]
             level = [child for category in level for child in self._adopt(category)]
         for address, category in reversed(self.all.items()):
-            if any(leaf.verdict in ("cap", "round") for leaf in category.leaves()):
+            if any(leaf.verdict in WALLED for leaf in category.leaves()):
                 self._cover(address, category, site)
 
     def _adopt(self, category: Slice) -> list[Slice]:

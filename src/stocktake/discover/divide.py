@@ -82,12 +82,17 @@ def is_ignored(part: Slice, parts: list[Slice], is_range: bool) -> bool:
     echoes = [one for one in parts if _echoes(one, part, _ECHO)]
     if not is_range or not echoes:
         return False
-    counts = [one.total.count for one in parts if one.total and one.total.kind == "exact"]
-    if part.total and part.total.count % 100 and sum(counts) > 2 * part.total.count:
+    if _count_too_many(part, parts):
         return True
     # One band may hold nearly everything, but then the others don't hold the same rows.
     others = frozenset().union(*(one.first_page for one in parts if one is not echoes[0]))
     return len(others & echoes[0].first_page) > len(echoes[0].first_page) / 3
+
+
+def _count_too_many(part: Slice, parts: list[Slice]) -> bool:
+    whole = part.total.count if part.total else 0
+    counts = [one.total.count for one in parts if one.total and one.total.kind == "exact"]
+    return whole % 100 > 0 and sum(counts) > 2 * whole
 
 
 def _echoes(one: Slice, part: Slice, share: float) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from stocktake.discover.planner import Ask, failure_text
 from stocktake.discover.template import as_text
 from stocktake.model.http import Request, Response
@@ -26,7 +28,7 @@ class Facet:
             return None
         self._in_flight = True
         url = self._request.url.replace(_PAGE, str(self._page))
-        return Ask(Request(url, self._request.body), "facet", self._name)
+        return Ask(replace(self._request, url=url), "facet", self._name)
 
     def receive(self, ask: Ask, response: Response, listing: Listing) -> None:
         before = len(self.values)

@@ -2,16 +2,19 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from stocktake.discover import advice
 from stocktake.discover.categories import Categories
-from stocktake.discover.memory import fingerprint, plan_of
+from stocktake.discover.memory import fingerprint, plan_of, question
 from stocktake.discover.planner import Ask, Planner
 from stocktake.discover.query import Query
 from stocktake.discover.scope import asked_size
 from stocktake.discover.search import Search
-from stocktake.discover.site import LEAST_RATIO, Site
+from stocktake.discover.site import Site, is_few
 from stocktake.discover.slices import RESOLVED, Slice
 from stocktake.discover.tasks import Steps, Tasks
+from stocktake.model.alerts import Alert
 from stocktake.model.http import Response
 from stocktake.model.pages import Listing
 from stocktake.model.routes import RouteOutcome, SliceOutcome
@@ -19,6 +22,7 @@ from stocktake.source import Source
 
 # Slicing is given up after this many pages with no new item, beyond eight passes' worth.
 MAX_FRUITLESS = 500
+_TURNS = 3
 
 
 class ListingPlanner(Planner):
@@ -27,12 +31,16 @@ class ListingPlanner(Planner):
         super().__init__(name, route, now)
         self._query = Query(route, source.fields | route.fields, now)
         self._before = memory if memory.get("for") == fingerprint(route) else {}
+        found = 0 if route.follow else self._before.get("found", 0)
+        is_plain = not self._before.get("plans")  # so one walk found them all
         self._site = Site(
             declared_cap=route.cap,
             remembered_cap=self._before.get("cap"),
             expected_size=self._before.get("page_size") or asked_size(route),
-            usual_ratio=self._before.get("ratio"),
-            found_before=0 if route.follow else self._before.get("found", 0),
+            usual_ratio=self._before.get("usual_ratio"),
+            deepest_before=self._before.get("deepest", found if is_plain else 0),
+            vouched=self._before.get("vouched", 0),
+            found_before=found,
             states_exactness=bool(route.total_exact_when),
         )
         plans = self._before.get("plans", {})
@@ -48,6 +56,7 @@ class ListingPlanner(Planner):
         slices = [self._describe(leaf) for leaf in self._leaves()]
         outcome = self._outcome(slices, self._search.duplicates)
         outcome.cap = self._site.cap
+        outcome.may_be_capped = outcome.complete and (self._is_at_a_wall() or self._is_gap_new())
         total = self._root.total
         if total and not (self.route.follow and total.count < self.found):
             outcome.claimed = total.count
@@ -67,16 +76,28 @@ class ListingPlanner(Planner):
             return self._before
         categories = self._categories.all.values()
         plans = {top.address or "": plan_of(top, self._query, site) for top in categories}
+        complete, gap = self.outcome().complete, self._before.get("gap", self._shortfall())
+        deepest = max(leaf.walked for leaf in self._leaves())
+        is_sure = complete and not self._is_at_a_wall()
         return {
             "for": fingerprint(self.route),
             "cap": site.cap,
-            "found": self.found if self.outcome().complete else max(self.found, site.found_before),
+            "found": self.found if complete else max(self.found, site.found_before),
             "page_size": site.largest_page
             if site.most_pages > 1
             else self._before.get("page_size"),
-            "ratio": self._usual_ratio(),
+            "deepest": deepest if is_sure else max(deepest, site.deepest_before),
+            "vouched": site.vouched if site.vouched == site.deepest else 0,
+            "standstill": self._standstill(),
+            "usual_ratio": self._usual_ratio(),
+            "gap": gap + (self._shortfall() - gap) / 10 if complete else gap,
+            "question": self._question(),
             "plans": {address: plan for address, plan in plans.items() if plan},
         }
+
+    def alerts(self) -> list[Alert]:
+        question = self._question()
+        return [replace(one, id=question["id"]) if question else one for one in super().alerts()]
 
     def _next(self) -> Ask | None:
         return None if self._gave_up else self._tasks.ask()
@@ -109,6 +130,9 @@ class ListingPlanner(Planner):
             root.settle("empty", "`items` matches no rows")
         elif shortfall and not self._site.tolerates(shortfall, self.found + shortfall):
             root.settle("short", f"the slices end {shortfall:,} short of the site's counts")
+        elif (still := self._standstill()) and still["turns"] >= _TURNS:
+            told = f"it has stayed at exactly {still['rows']:,} rows while its items changed"
+            root.settle("round", f"{told}, so that may be a cap")
 
     @property
     def _gave_up(self) -> bool:
@@ -124,14 +148,42 @@ class ListingPlanner(Planner):
         return min(shortfall, self._root.missing) if counted else shortfall
 
     def _usual_ratio(self) -> float | None:
-        """Set by the first run that reaches the end. It never falls, so no leak becomes usual."""
+        """Set by the first complete run, or by a review. It never falls, so no leak is usual."""
         usual = self._site.usual_ratio
-        if any(leaf.verdict not in (*RESOLVED, "short") for leaf in self._leaves()):
+        if any(leaf.verdict not in RESOLVED for leaf in self._leaves()):
             return usual
         ratio = self.found / (self.found + self._shortfall())
-        if usual is None:
-            return ratio if ratio >= LEAST_RATIO else None
-        return usual + max(0.0, ratio - usual) / 10
+        return ratio if usual is None else usual + max(0.0, ratio - usual) / 10
+
+    def _question(self) -> dict[str, Any] | None:
+        """What a review that accepts this run's alert would settle. See `with_verdicts`."""
+        site, stops = self._site, {leaf.verdict for leaf in self._leaves()} - {*RESOLVED}
+        if stops == {"shrunk"}:
+            return question(self.name, f"shrunk {site.deepest}", vouched=site.deepest)
+        # Items that were listed, and that the total still has room for, have not been removed.
+        if stops == {"short"} and is_few(site.found_before - self.found, site.found_before or 1):
+            ratio = self.found / max(self.found + self._shortfall(), 1)
+            return question(self.name, "short", usual_ratio=ratio) if ratio < 1 else None
+        return None
+
+    def _is_at_a_wall(self) -> bool:
+        deepest = self._site.deepest
+        return any(leaf.may_be_capped and leaf.walked >= deepest for leaf in self._leaves())
+
+    def _is_gap_new(self) -> bool:
+        """Rows that the total has only lately had to spare may be ones that the listing lost."""
+        shortfall = self._shortfall()
+        return shortfall > float(self._before.get("gap", shortfall)) + 0.5
+
+    def _standstill(self) -> dict[str, int] | None:
+        """Counts the runs in which a listing kept its length at a wall, and changed its items."""
+        if not self._is_at_a_wall():
+            return None
+        rows, before = self._site.deepest, self._before.get("standstill")
+        items = sum(map(int.from_bytes, self._keys)) % 2**48
+        is_same = before and before["rows"] == rows
+        turns = before["turns"] + (before["items"] != items) if before and is_same else 0
+        return {"rows": rows, "items": items, "turns": turns}
 
     def _describe(self, part: Slice) -> SliceOutcome:
         stop: str = part.verdict
@@ -165,6 +217,9 @@ class ListingPlanner(Planner):
             return remarks
         if shortfall := self._shortfall():
             remarks["total_differs"] = f"ends {shortfall:,} short of the site's count on two passes"
+        if self._is_at_a_wall() and self._before:
+            told = f"ends on exactly {site.deepest:,} rows, as it would under a cap"
+            remarks["may_be_capped"] = f"{told}, so it retires nothing until that changes"
         if site.unusable:
             remarks["axis_unusable"] = f"is complete, but {' and '.join(site.unusable.values())}"
         if site.cap and site.cap not in (site.declared_cap, site.remembered_cap):

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Container, Mapping
 from typing import Any
 
 from stocktake.discover.query import Query
@@ -18,6 +19,24 @@ def fingerprint(route: Route) -> str:
     axes = {name: repr(axis) for name, axis in route.axes.items()}
     shape = repr([route.address.partition("?")[0], list(route.params), axes, route.cap])
     return hashlib.sha256(shape.encode()).hexdigest()[:12]
+
+
+def question(route: str, about: str, **answer: Any) -> dict[str, Any]:
+    """An alert's id, and what to remember if it is accepted."""
+    digest = hashlib.sha256(repr((route, about)).encode()).hexdigest()[:6]
+    return {"id": f"route_incomplete-{digest}", "answer": answer}
+
+
+def with_verdicts(
+    plans: Mapping[str, dict[str, Any]], accepted: Container[str]
+) -> dict[str, dict[str, Any]]:
+    """Each route's memory, with what a review has settled since. `accepted` are alerts' ids."""
+    return {
+        name: plan | asked["answer"]
+        if (asked := plan.get("question")) and asked["id"] in accepted
+        else plan
+        for name, plan in plans.items()
+    }
 
 
 def plan_of(part: Slice, query: Query, site: Site) -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ from stocktake.discover.axes import Range
 from stocktake.discover.planner import EVERYTHING
 from stocktake.discover.slices import Slice
 from stocktake.discover.template import Template, as_text
+from stocktake.extract.last_pages import LastPages
 from stocktake.model.http import Request
 from stocktake.source.fields import Field
 from stocktake.source.routes import Route
@@ -17,6 +18,8 @@ class Query:
         self.route, self._template = route, Template(route)
         self.paging = self._template.paging
         self.is_json = "json:" in (route.items or "")
+        self.posts = route.json is not None or route.form is not None
+        self.last_pages = LastPages(route.items or "")
         self.ranges = {
             name: Range(name, axis, fields.get(name), now)
             for name, axis in route.axes.items()
@@ -33,7 +36,7 @@ class Query:
         paging = {"page": self.page_number(page), "offset": row}
         if size := self.route.page_size:
             paging["offset_last"] = min(row + size, self.route.cap or row + size) - 1
-        if token is not None and self.paging == "next":
+        if token is not None and self.paging != "cursor":
             return self._template.onward(token, values, paging)
         if token is not None:
             paging["cursor"] = token

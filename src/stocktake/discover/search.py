@@ -1,18 +1,19 @@
 """Resolves a slice: walk it, walk it again, or divide it and reconcile the parts."""
 
 from stocktake.discover import divide
-from stocktake.discover.endings import Ending, judge
+from stocktake.discover.endings import Ending, judge, may_be_capped
 from stocktake.discover.facets import Facet
 from stocktake.discover.passes import Passes
 from stocktake.discover.query import Query
 from stocktake.discover.site import LEAST_RATIO, NOISE, Site
-from stocktake.discover.slices import RESOLVED, Division, Slice
+from stocktake.discover.slices import RESOLVED, WALLED, Division, Slice
 from stocktake.discover.tasks import Steps
 from stocktake.discover.walk import OnPage, Walk
 
 MAX_DIVISIONS = 100  # one inside another
 _SAMPLE_ROWS = 500
 _TRIAL_VALUES = 5  # of an axis, asked for first to see whether the site heeds it
+_GUESSES = ("round", "shrunk")
 
 
 class Search:
@@ -39,7 +40,7 @@ class Search:
         if not self._is_over_cap(part):
             yield from self._walk_out(part)
         ending = self._endings.get(part)
-        if not ending or ending.doubtful or ending.verdict in ("cap", "round", "moved"):
+        if not ending or ending.doubtful or ending.verdict in (*WALLED, "moved"):
             yield from self._divide(part)
         self._close(part)
 
@@ -91,11 +92,12 @@ class Search:
             if walk.stop is None:
                 return
             ending = judge(walk, site)
-            if (ending.doubtful or ending.verdict not in RESOLVED) and walk.depth != site.wall:
+            if (ending.doubtful or ending.verdict not in RESOLVED) and walk.reach != site.wall:
                 yield None  # another walk may yet go deeper
                 ending = judge(walk, site)
             part.walked, can_slice = len(walk.keys), bool(self._next_axis(part))
             if final := passes.after(walk, ending, can_slice):
+                part.may_be_capped = may_be_capped(walk, final, site)
                 self._endings[part] = self._note_wall(walk, final, can_slice)
                 return
             yield from self._open(part, overlap=ending.verdict == "moved")
@@ -106,9 +108,9 @@ class Search:
         has_shrunk = (
             not walk.slice.parent and 0 < walk.slice.found < LEAST_RATIO * site.found_before
         )
-        is_suspect = ending.verdict == "round" or (has_shrunk and ending.verdict in RESOLVED)
+        is_suspect = ending.verdict in _GUESSES or (has_shrunk and ending.verdict in RESOLVED)
         if (ending.verdict == "cap" or (is_suspect and can_slice)) and walk.depth >= site.deepest:
-            site.wall = walk.depth
+            site.wall = walk.reach
             return ending._replace(doubtful=True)
         return ending
 
@@ -145,11 +147,15 @@ class Search:
         if part not in self._endings and (not reconciled or reconciled.verdict == "gap"):
             yield from self._walk_out(part)  # it has rows that no narrower slice reaches
         walked = self._endings.get(part)
-        was_guess = walked and walked.verdict in ("round", *RESOLVED)
-        if was_guess and part.found == part.walked == site.wall:
+        was_guess = walked and walked.verdict in (*_GUESSES, *RESOLVED)
+        if was_guess and part.found == part.walked and site.wall == self._opened[part].reach:
             site.wall = None
-        if not reconciled:
-            return
+        if reconciled:
+            self._prefer(part, walked, reconciled)
+
+    def _prefer(self, part: Slice, walked: Ending | None, reconciled: Ending) -> None:
+        """Choose between what its own walk and its parts came to."""
+        part.may_be_capped = False
         if walked and walked.verdict == "total" and not walked.doubtful:
             return
         if walked and walked.verdict in RESOLVED and part.found <= part.walked:
@@ -200,18 +206,20 @@ class Search:
             exactly = part.found == total.count and not site.totals_run_low
             if exactly or division.remedial:
                 return Ending("total")
+        counted = total and is_count and part.found <= total.count * (1 + NOISE)
+        return self._gap(part, division, bool(counted)) or Ending("split")
+
+    def _gap(self, part: Slice, division: Division, counted: bool) -> Ending | None:
         leaves = [leaf for one in division.parts for leaf in one.leaves()]
         open_leaves = [leaf for leaf in leaves if leaf.verdict not in RESOLVED]
-        if any(not site.is_exact(leaf.total) for leaf in open_leaves):
-            return Ending("split")  # no telling a gap from what those leaves lack
-        missing = part.missing - sum(leaf.missing for leaf in leaves)
-        if missing > 0:
-            return Ending("gap", f"{missing:,} of its items are in no slice of {division.axis}")
-        counted = total and is_count and part.found <= total.count * (1 + NOISE)
+        if any(not self._site.is_exact(leaf.total) for leaf in open_leaves):
+            return None  # no telling a gap from what those leaves lack
+        where = f"of its items are in no slice of {division.axis}"
+        if (missing := part.missing - sum(leaf.missing for leaf in leaves)) > 0:
+            return Ending("gap", f"{missing:,} {where}")
         if division.unmet and not open_leaves and not counted:
-            detail = f"at least {len(division.unmet):,} of its items are in no slice of"
-            return Ending("gap", f"{detail} {division.axis}")
-        return Ending("split")
+            return Ending("gap", f"at least {len(division.unmet):,} {where}")
+        return None
 
     def _through_every_value(self, part: Slice, name: str) -> Steps:
         parts: list[Slice] = []

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from stocktake.model.http import Response
 from stocktake.model.pages import Total
 
 NOISE = 0.01  # a total may exceed its listing by under this share
@@ -14,6 +15,10 @@ def is_round(count: int) -> bool:
     return count > 0 and count % 100 == 0
 
 
+def is_few(missing: int, claimed: int) -> bool:
+    return missing < NOISE * claimed or missing <= min(FEW, claimed // 10)
+
+
 @dataclass(slots=True)
 class Site:
     declared_cap: int | None = None
@@ -22,12 +27,17 @@ class Site:
     expected_size: int | None = None  # of a page: asked for, or remembered
     usual_ratio: float | None = None  # of rows found to rows claimed
     found_before: int = 0  # by the last complete run
+    deepest_before: int = 0  # by the last run whose end no cap could explain
+    vouched: int = 0  # a depth that a review took for the listing's true length
     states_exactness: bool = False  # the route has `total_exact_when`
 
     wall: int | None = None  # the depth at which this run met a cap
     deepest: int = 0  # the most distinct rows of any walk
     most_pages: int = 0
     largest_page: int = 0
+    widest_page: int = 0  # with the rows that `match` leaves out
+    wobble: int = 0  # the most that a page lacked, when another came after it
+    usual_reply: Response | None = None  # one that had rows
     largest_total: int = 0
     probed: bool = False  # a walk has looked past its total
     closes_html: bool = False
@@ -61,10 +71,8 @@ class Site:
 
     def tolerates(self, missing: int, claimed: int) -> bool:
         """Whether a whole route may be this far short of its total."""
-        if missing < NOISE * claimed:
-            return True
-        if self.usual_ratio is None:
-            return missing <= min(FEW, claimed // 10)
+        if self.usual_ratio is None or missing < NOISE * claimed:
+            return is_few(missing, claimed)
         return 1 - missing / claimed > max(self.usual_ratio - NOISE, LEAST_RATIO)
 
     def tolerates_in_slice(self, missing: int, claimed: int) -> bool:

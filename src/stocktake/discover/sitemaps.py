@@ -48,6 +48,9 @@ class SitemapPlanner(Planner):
         self._waiting.extend(children)
         if failure := failure_text(response, listing):
             _flag(part, "error", f"it could not be read ({failure})", "Check that address.")
+        elif len(self._depths) == 1 and listing.rows + len(listing.passed_over) == _URLS_PER_FILE:
+            detail = f"it has exactly {_URLS_PER_FILE:,} entries, the most that one file may"
+            _flag(part, "round", detail, "Point `sitemap` at the site's index of sitemaps.")
 
     def _wants(self, url: str) -> bool:
         try:

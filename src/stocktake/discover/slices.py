@@ -14,6 +14,8 @@ Verdict: TypeAlias = Literal[
     "split",  # narrower slices stand for it
     "cap",
     "round",  # a round number, which may be a cap
+    "more",  # the site shows a way on that could not be followed
+    "shrunk",  # it was longer, and now ends where a new cap would end it
     "moved",  # rows repeated, so others may have been skipped
     "short",  # a real end, below the total
     "gap",  # its narrower slices miss some of it
@@ -25,6 +27,7 @@ Verdict: TypeAlias = Literal[
     "unfinished",
 ]
 RESOLVED = ("total", "end", "split")
+WALLED = ("cap", "round", "more", "shrunk")  # narrower slices may reach the rest
 _SAMPLE_LIMIT = 2_000
 
 
@@ -63,6 +66,7 @@ class Slice:
     # (first step, rows) of a few stretches of its band, along which the next plan may be cut.
     profile: list[tuple[int, float]] = field(default_factory=list)
     walked: int = 0  # distinct keys of its own last walk
+    may_be_capped: bool = False  # its end is believed, but a cap would look the same
     pages: int = 0
     passes: int = 0
 

@@ -61,6 +61,7 @@ class Completeness:
         self._complete = condition("complete_when", complete_when)
         self._incomplete = condition("incomplete_when", incomplete_when)
         self.headers = headers_of(self._complete, self._incomplete)
+        self.is_declared = bool(self._complete or self._incomplete)
 
     def objection(self, page: Page) -> Unknown | None:
         if self._complete and not self._complete.holds(page):

@@ -21,13 +21,13 @@ def targets(selector: Selector, page: Page, scope: Match | None = None) -> list[
         if isinstance(value, Element):
             value = value.attr("href") or (text_of(value) if page.is_xml else None)
         if isinstance(value, str) and selector.headers == {"link"}:
-            value = _next_in(value)
+            value = next_in(value)
         if isinstance(value, str) and (link := value.strip()) and not link.startswith("#"):
             found.append(link)
     return found
 
 
-def _next_in(header: str) -> str | None:
+def next_in(header: str) -> str | None:
     for link in _LINK.finditer(header):
         rel = _REL.search(link[2])
         if rel and "next" in (rel[1] or rel[2] or "").lower().split():

@@ -1,5 +1,6 @@
 """Reads one page of a route: its rows, its total, and the way on."""
 
+import re
 from decimal import Decimal
 
 from turbohtml import Element
@@ -15,6 +16,7 @@ from stocktake.extract.page import Page
 from stocktake.extract.patterns import Pattern
 from stocktake.extract.readings import may_have_more, whole_rows
 from stocktake.extract.refusals import under
+from stocktake.extract.replies import reported_failure, rows_of, unwrapped
 from stocktake.extract.rows import RowReader
 from stocktake.extract.selectors import Match, selector, spread
 from stocktake.extract.sitemaps import read_sitemap
@@ -24,6 +26,7 @@ from stocktake.model.observation import Reading, Unknown, Value
 from stocktake.model.pages import Listing, Total
 from stocktake.source.routes import Route, TotalSelector
 
+_CHILD = re.compile(r"site[-_]?map[^?]*\.xml(?:\.gz)?(?:\?|$)", re.IGNORECASE)
 _LASTING = ("not_found", "invalid")  # reasons that asking again won't change
 
 
@@ -53,20 +56,31 @@ class ListingReader:
         listing = Listing(ended=self._end is not None and self._end.holds(page))
         if failure := damage(page):
             return _failed(listing, failure, page.response)
-        rows = self._items.rows(page) if self._items else []
+        outer, rows = page, []
+        if self._items:
+            page = unwrapped(page, self._items)
+            rows = rows_of(self._items, page)
         listing.rows = len(rows)
         self._rows.read(whole_rows(rows, page), page, listing)
-        listing.total = self._read_total(page)
+        listing.total = self._read_total(outer)
         # The cards on a "not found" page are suggestions, not rows of the listing.
         if listing.ids and not listing.total and (wall := declared_wall(page, by_title=True)):
             return _failed(Listing(ended=listing.ended), wall, page.response)
-        self._read_way_on(page, listing)
-        failure = None if listing.ids else self._why_empty(page, listing)
-        if failure is None and (failure := self._declared_partial(page)):
-            listing.readings = [_distrusted(reading, failure) for reading in listing.readings]
+        self._read_way_on(outer, listing)
+        failure = self._flaw(outer, page, listing)
         if failure is None and self._is_cut(rows, page, listing):
             failure = CUT
         return _failed(listing, failure, page.response) if failure else listing
+
+    def _flaw(self, outer: Page, page: Page, listing: Listing) -> Unknown | None:
+        """`page` is `outer`, or the HTML that its JSON holds."""
+        if not listing.ids and (failure := self._why_empty(outer, page, listing)):
+            return failure
+        if failure := self._declared_partial(outer):
+            listing.readings = [_distrusted(reading, failure) for reading in listing.readings]
+            return failure
+        said = None if listing.ended or self._completeness.is_declared else reported_failure(outer)
+        return Unknown("partial", said) if said else None
 
     def read_sitemap(self, response: Response) -> Listing:
         sitemap = read_sitemap(response)
@@ -77,8 +91,13 @@ class ListingReader:
             if not all(sitemap.addresses):
                 failure = failure or Unknown("invalid", "a child sitemap's address can't be read")
         else:
-            listing.rows = len(sitemap.addresses)
-            self._rows.add_links(sitemap.addresses, listing)
+            # Some generators name further sitemaps among the pages.
+            pages = sitemap.addresses
+            listing.follow = [url for url in pages if ".xml" in url and _CHILD.search(url)]
+            if children := set(listing.follow):
+                pages = [url for url in pages if url not in children]
+            listing.rows = len(pages)
+            self._rows.add_links(pages, listing)
         return _failed(listing, failure, response) if failure else listing
 
     def read_facet(self, axis: str, page: Page) -> Listing:
@@ -125,14 +144,20 @@ class ListingReader:
             links = (canonical_url(link, page.base) for link in targets(self._follow, page))
             listing.follow = list(dict.fromkeys(filter(None, links)))
 
-    def _why_empty(self, page: Page, listing: Listing) -> Unknown | None:
+    def _why_empty(self, outer: Page, page: Page, listing: Listing) -> Unknown | None:
         """Why a page that names no item is not simply an empty page of the listing."""
-        if errors := reported_errors(page):
+        if errors := reported_errors(outer) or (None if listing.ended else reported_failure(outer)):
             return Unknown("http_error", errors)
         if listing.ended or (listing.total and listing.total.count == 0):
             return None
-        if wall := declared_wall(page) or (None if listing.total else suspected_wall(page)):
-            return wall
+        is_blank = page is not outer or listing.total
+        return (
+            declared_wall(page)
+            or (None if is_blank else suspected_wall(page))
+            or self._no_list(page)
+        )
+
+    def _no_list(self, page: Page) -> Unknown | None:
         if self._items and self._items.kinds[-1] == "json" and not self._items.reaches(page):
             return Unknown("selector_missing", f"the reply has nothing at {self._items.text}")
         if self._items and page.is_json and self._items.kinds[0] != "json":

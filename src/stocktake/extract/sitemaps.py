@@ -8,6 +8,7 @@ import io
 import re
 import zlib
 
+import webencodings
 from msgspec import Struct, field
 
 from stocktake.extract.addresses import canonical_url
@@ -51,7 +52,7 @@ def read_sitemap(response: Response) -> Sitemap:
             return Sitemap(failure=Unknown("partial", "the gzip file is cut or damaged"))
     if len(body) > MAX_INFLATED:
         return Sitemap(failure=Unknown("invalid", f"over {MAX_INFLATED >> 20} MiB once inflated"))
-    text = body.decode("utf-8-sig", "replace").strip()
+    text = webencodings.decode(body, "utf-8")[0].strip()  # a byte-order mark overrides that
     sitemap = _from_xml(text, response.url) if "<" in text[:2_000] else _from_lines(text)
     if sitemap is None:
         page = Page(response)

@@ -1,0 +1,130 @@
+"""Reads the pages on which a walk stops: what they say of more, and if an empty one is real."""
+
+import re
+from typing import Any
+
+from turbohtml import Element, Text
+
+from stocktake.extract import paging_words as words
+from stocktake.extract.controls import Controls, hints
+from stocktake.extract.elements import is_hidden
+from stocktake.extract.normalise import tidy
+from stocktake.extract.page import Page
+from stocktake.extract.refusals import shown
+from stocktake.extract.replies import message_of, rows_of, unwrapped
+from stocktake.extract.selectors import Selector
+from stocktake.extract.signs import Signs, header_members, json_members, read_members, xml_members
+from stocktake.model.http import Response
+
+_STATUS = ("status", "code", "statuscode", "status_code", "result", "success", "ok", "state")
+_FEW_WORDS = 3
+
+
+class LastPages:
+    def __init__(self, items: str) -> None:
+        self._items = Selector(items)
+
+    def signs(self, response: Response) -> Signs:
+        outer, signs = Page(response), Signs()
+        page = unwrapped(outer, self._items)
+        members = list(header_members(outer))
+        if outer.is_json:
+            members += json_members(outer.json, self._items.text)
+        if not page.is_json:
+            rows = rows_of(self._items, page)
+            if rows and rows[0].owner is not None:  # rows from the state in a script
+                members += json_members(rows[0].owner, self._items.text)
+            last = _remove_but_last([row.value for row in rows])
+            if page.is_xml and (root := page.document.root) is not None:
+                _remove_but_last([last, None])
+                members += xml_members(root)
+            elif response.body.strip():
+                Controls(page, last, signs).read()
+        said = Signs()
+        read_members(members, response.url, said)
+        return _joined(said, signs)
+
+    def oddity(self, empty: Response, usual: Response, is_strict: bool) -> str:
+        """Why a page with no rows is not this site's way of saying so. `usual` had rows.
+
+        Unless `is_strict`, words that are not understood pass, as a category's own text must.
+        """
+        page, model = (unwrapped(Page(reply), self._items) for reply in (empty, usual))
+        if not empty.body.strip() or page.is_xml:
+            return ""
+        if page.is_json != model.is_json:
+            is_wrapper = page.is_json and usual.body.lstrip().startswith(b"{")
+            return "" if is_wrapper else "it is not of the others' kind"
+        if page.is_json:
+            return _odd_json(page.json, model.json)
+        _remove_but_last([*(row.value for row in rows_of(self._items, model)), None])
+        return _odd_html(page, model, is_strict)
+
+
+def _joined(data: Signs, markup: Signs) -> Signs:
+    if data.is_last:  # a button's markup may be sent whether or not a script will show it
+        return data
+    markup.flag, markup.control = data.flag or markup.flag, data.control or markup.control
+    markup.sure_link = data.sure_link or markup.sure_link
+    markup.total, markup.pages = data.total or markup.total, data.pages or markup.pages
+    markup.is_last &= not (markup.flag or markup.control)
+    return markup
+
+
+def _remove_but_last(rows: list[Any]) -> Element | None:
+    """Rows have links and counts of their own. The last one stays to show where they were."""
+    for row in rows[:-1]:
+        if isinstance(row, Element):
+            row.extract()
+    return rows[-1] if rows and isinstance(rows[-1], Element) else None
+
+
+def _odd_json(reply: Any, usual: Any) -> str:
+    if not isinstance(reply, dict) or not isinstance(usual, dict):
+        return "" if type(reply) is type(usual) else "it is not of the others' shape"
+    said = message_of(reply)
+    if words.NONE.search(said) and not words.TROUBLE.search(said):
+        return ""
+    if said and said != message_of(usual):
+        return f"it says {shown(said)}"
+    for name, value in reply.items():
+        is_status = name.lower() in _STATUS and not isinstance(value, dict | list)
+        if is_status and value != usual.get(name):
+            return f"its `{name}` is {shown(value)}, unlike the others'"
+    return ""
+
+
+def _odd_html(page: Page, model: Page, is_strict: bool) -> str:
+    usual_texts, usual_parts = _texts(model), _parts(model)
+    new = [text for text in _texts(page) if text not in usual_texts]
+    new_parts = _parts(page) - usual_parts
+    says_none = any(map(words.NONE.search, new))
+    for text in new:
+        # "No products found. Try again with other filters" is no trouble.
+        if words.CUT_OFF.search(text) or (words.TROUBLE.search(text) and not says_none):
+            return f"it says {shown(text)}"
+    if says_none or any(map(words.NONE_HINT.search, new_parts)):
+        return ""
+    if any(map(words.SHELL_HINT.search, new_parts)) and not (new and not is_strict):
+        return "it is a shell that a script would fill"
+    unknown = next((text for text in new if len(text.split()) >= _FEW_WORDS), "")
+    if is_strict and unknown:
+        return f"it says {shown(unknown)}"
+    is_bare = len(usual_parts - _parts(page)) > max(len(usual_parts) / 2, 8)
+    return "it lacks the others' layout" if is_strict and is_bare else ""
+
+
+def _texts(page: Page) -> dict[str, None]:
+    """What a visitor reads, without links and numbers, which differ from page to page."""
+    texts = (
+        tidy(re.sub(r"[1-9]\d*", "", node.data))
+        for element in page.document.select("body, body :not(a,a *,script,style,noscript)")
+        for node in element.children
+        if isinstance(node, Text) and node.data.strip() and not is_hidden(element)
+    )
+    return dict.fromkeys(text for text in texts if any(map(str.isalpha, text)))
+
+
+def _parts(page: Page) -> set[str]:
+    elements = page.document.select("body :not(script,style,a,svg *)")
+    return {hints(element) or element.tag for element in elements}
