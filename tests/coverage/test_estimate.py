@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 
@@ -36,6 +37,8 @@ def drawn(seed, share=0.8):
         f"Artikelnummer\n{lines()}".encode(),
         f"Export of 2027-01-05\n\nProduct ID\n{lines()}\nTotal: 60\n".encode(),
         f"sep=;\nname;sku\n{lines('Lamp, red;{}')}".encode(),
+        lines('{{"title": "Lamp", "sku": "{}"}}').encode(),
+        gzip.compress(lines().encode()),
         ("sku\tprice\n" + lines("{}\t9,99")).encode("utf-16"),
     ],
 )
@@ -61,12 +64,13 @@ def test_words_and_addresses_are_ids_as_they_stand(tmp_path):
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
-        (b"", "no ids"),
-        (b"\x89PNG\0\0", "not a text file"),
+        (b"", "empty"),
+        (b"sku\n", "no ids"),
+        (b"\x89PNG\0\0", "not text"),
         (b"a1\ncaf\xe9\n", "line 2.*--encoding"),
         (b"4.00638E+12\n4.00639E+12\n", "rounded"),
         (lines("{},7").encode(), "several columns.*--column 1"),
-        (b'{"sku": "a"}\n', "JSON"),
+        (b'{"sku": "a"}\n{"sku', "JSON"),
     ],
 )
 def test_a_file_that_would_be_misread_is_refused(tmp_path, saved, cause):

@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import random
+import tracemalloc
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -13,6 +14,7 @@ import xlsxwriter
 from stocktake.intake.batch import BadRow
 from stocktake.intake.files import Options, opened
 from stocktake.intake.names import Names
+from stocktake.intake.read_xml import read_xml
 from stocktake.intake.text import blocks
 from stocktake.model.errors import UsageError
 from stocktake.model.observation import Unknown
@@ -29,7 +31,7 @@ LINES = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in ITEMS)
 def batches(data, aliases=None, **options):
     names = Names("sku", ["sku", "title", "unit_price"], aliases or {})
     with opened(io.BytesIO(data.encode() if isinstance(data, str) else data)) as file:
-        return list(file.batches(names, ["unit_price"], Options(**options)))
+        return list(file.batches(names, {"unit_price": "price"}, Options(**options)))
 
 
 def read(data, **options):
@@ -323,7 +325,7 @@ def test_a_key_that_is_guarded_from_excel_is_read_as_it_shows():
     [
         ("items.zip", b"PK\x03\x04", "Unpack it"),
         ("items.csv.xz", b"\xfd7zXZ", "Unpack it"),
-        ("items.xls", b"<html><table><tr><td>sku</td></tr></table></html>", "HTML or XML"),
+        ("items.xls", b"<html><table><tr><td>sku</td></tr></table></html>", "a web page"),
         ("items.csv", "sku,title\nA,x\n".encode("utf-16-le"), "--encoding"),
         ("items.json", b'{"sku":{"0":"A","1":"B"}}', "by column"),
         ("items.json", b'{\n "sku": {\n  "0": "A"\n }\n}', "by column"),
@@ -333,3 +335,94 @@ def test_a_file_of_another_kind_is_refused_for_what_it_is(tmp_path, name, data, 
     (tmp_path / name).write_bytes(data)
     with opened(tmp_path / name) as file, pytest.raises(UsageError, match=said):
         list(file.batches(Names("sku", ["sku"], {}), [], Options()))
+
+
+def test_a_further_header_names_the_rows_below_it():
+    joined = "sku,unit_price,title\nA,10,Lamp\nTitle,SKU,kg,Unit price\nDesk,B,3,40\n"
+    rows = [{"sku": "A", "title": "Lamp", "unit_price": "10"}]
+    assert read(joined) == ([*rows, {"sku": "B", "title": "Desk", "unit_price": "40"}], [])
+
+
+def test_a_cell_that_spills_into_an_unnamed_column_spoils_its_row():
+    good, bad = read("sku,title,unit_price,\nA,Lamp,10,\nB,Sofa,1,299\nC,Desk,11,\n")
+    assert ([row["sku"] for row in good], bad) == (["A", "C"], [3])
+    assert read("sku,unit_price,\nA,10,new\nB,11,old\nC,12,\n")[1] == []
+
+
+@pytest.mark.parametrize("word", ["nan", "<NA>", "null", "NaT", "undefined"])
+def test_a_null_that_is_spelled_out_is_no_text(word):
+    (row,), _ = read(f"sku,title\nA,{word}\n")
+    assert not isinstance(row["title"], str)
+
+
+@pytest.mark.parametrize(
+    ("price", "weight", "expected"),
+    [("1.299 €", "30.5", "1.299 €"), ("1.299", "30.5", None), ("1.299", '"30,5"', "1299")],
+)
+def test_another_columns_decimal_mark_never_shrinks_a_price(price, weight, expected):
+    names, types = Names("sku", ["sku", "price", "kg"], {}), {"price": "price", "kg": "number"}
+    with opened(io.BytesIO(f"sku,price,kg\nA,{price},{weight}\n".encode())) as file:
+        (batch,) = file.batches(names, types, Options())
+    cell = batch.parse([0])[0]["price"]
+    assert (None if isinstance(cell, Unknown) else cell) == expected
+
+
+def feed(body, root="rss"):
+    spaces = 'xmlns:g="http://base.google.com/ns/1.0" xmlns:media="urn:media"'
+    atom = 'xmlns="http://www.w3.org/2005/Atom"' if root == "feed" else ""
+    return f"<{root} {spaces} {atom}><sku>the feed's</sku><title>Shop</title>{body}</{root}>"
+
+
+ITEM = (
+    "<item><g:sku>00731</g:sku><media:title>Photo</media:title><title><![CDATA[Café & lid]]></title>"
+    "<g:shipping><g:unit_price>4.95 EUR</g:unit_price></g:shipping>"
+    "<g:unit_price>20.00 EUR</g:unit_price></item>"
+)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        feed(f"<channel>{ITEM}</channel>"),
+        feed(ITEM.replace("item>", "entry>").replace("<title>", "<sku>tag:1</sku><title>"), "feed"),
+        gzip.compress(feed(ITEM).encode()),
+        feed(ITEM).encode("utf-16"),
+        f'\n<?xml version="1.0" encoding="ISO-8859-1"?>{feed(ITEM)}'.encode("latin-1"),
+        '<Stock><Line sku="00731"><Title>Café &amp; lid</Title>'
+        '<UnitPrice currency="EUR">20.00</UnitPrice></Line></Stock>',
+    ],
+)
+def test_xml_feeds(saved):
+    assert read(saved) == ([{"sku": "00731", "title": "Café & lid", "unit_price": "20.00 EUR"}], [])
+
+
+def test_a_cut_feed_gives_its_whole_items_and_a_bad_row():
+    whole = feed(f"<channel>{ITEM * 3}</channel>")
+    for cut in range(whole.index("</item>") + 7, len(whole)):
+        good, bad = read(whole[:cut])
+        assert (len(good), len(bad)) == (whole[:cut].count("</item>"), 1)
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        ('<!DOCTYPE a [<!ENTITY b "c">]><a><item><sku>&b;</sku></item></a>', "entities"),
+        (feed("<item><id>1</id></item>"), "no column `sku`.*'id'"),
+        ("<a>" * 5_000, "no column|well-formed"),
+    ],
+)
+def test_xml_that_is_no_feed_is_refused(saved, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(saved)
+
+
+def test_a_feed_is_read_in_flat_memory():
+    def peak(count):
+        tracemalloc.start()
+        chunks = [b"<rss xmlns:g='g' xmlns:media='m'>", *[ITEM.encode() * 200] * count, b"</rss>"]
+        assert sum(len(b.numbers) for b in read_xml(chunks, Names("sku", ["sku"], {}), "utf-8"))
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(60) < 1.3 * peak(25)

@@ -35,11 +35,11 @@ class Loading:
 
     def _read(self) -> Iterator[Batch]:
         rules = self._rules
-        numeric = [
-            rules.columns[name]
+        numeric = {
+            rules.columns[name]: spec.type
             for name, spec in rules.source.fields.items()
             if spec.type in NUMERIC and not (spec.locale or spec.pattern)
-        ]
+        }
         return self._input.batches(rules.names, numeric, self._options)
 
     def _usable(self, batches: Iterator[Batch]) -> Iterator[Batch]:

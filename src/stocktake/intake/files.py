@@ -7,12 +7,12 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import IO
 
+import webencodings
 from msgspec import Struct
 
 from stocktake.intake.batch import BadRow, Batch, Unreadable
@@ -21,10 +21,12 @@ from stocktake.intake.read_csv import read_csv
 from stocktake.intake.read_excel import read_excel
 from stocktake.intake.read_json import looks_like_json, read_json
 from stocktake.intake.read_parquet import read_parquet
-from stocktake.intake.text import blocks
+from stocktake.intake.text import blocks, codec_of
 from stocktake.model.errors import UsageError
 
-FORMATS = ("jsonl", "json", "csv", "xlsx", "parquet")
+FORMATS = ("jsonl", "json", "csv", "xlsx", "parquet", "xml")
+_JSON_ENDINGS = (".json", ".jsonl", ".jl", ".ndjson")
+_SNIFFED = 1 << 16
 _ARCHIVES = (".zip", ".bz2", ".xz", ".zst", ".7z", ".tar", ".tar.gz", ".tgz")
 _CHUNK = 1 << 19
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
@@ -54,46 +56,63 @@ class InputFile(Struct):
     file: IO[bytes]
     content_hash: str
 
-    def batches(self, names: Names, numeric: Collection[str], options: Options) -> Iterator[Batch]:
+    def batches(
+        self, names: Names, numeric: Mapping[str, str], options: Options
+    ) -> Iterator[Batch]:
         try:
             yield from self._batches(names, numeric, options)
         except Unreadable as error:
             raise UsageError(f"{self.name}: {error}") from None
 
-    def _batches(self, names: Names, numeric: Collection[str], options: Options) -> Iterator[Batch]:
-        self.file.seek(0)
-        signature = self.file.read(4)
-        self.file.seek(0)
-        if self.name.lower().endswith(_ARCHIVES) and not options.format:
-            raise Unreadable("it is packed, and only gzip is read as it is. Unpack it first.")
-        format = options.format or _SIGNATURES.get(signature)
-        if format == "parquet" and signature:
+    def _batches(
+        self, names: Names, numeric: Mapping[str, str], options: Options
+    ) -> Iterator[Batch]:
+        format = self.format(options)
+        if format == "parquet":
             yield from read_parquet(self.file, names)
             return
-        if format == "xlsx" and signature:
+        if format == "xlsx":
             yield from read_excel(self.file, names, numeric, options.sheet)
             return
-        chunks = _Chunks(self.file, packed=signature.startswith(b"\x1f\x8b"))
-        text = blocks(chunks, options.encoding)
-        first = next(text, "")
-        if not first.strip():
-            raise Unreadable("it is empty. Check that the scraper finished.")
-        text = chain([first], text)
-        is_table = self.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
-        looks_json = looks_like_json(first) and not (is_table and first.startswith("["))
-        if format in ("json", "jsonl") or (not format and (looks_json or self._named_json())):
-            yield from read_json(text, names)
+        chunks = Chunks(self.file)
+        if format == "xml":
+            from stocktake.intake.read_xml import read_xml  # slow to import
+
+            yield from read_xml(chunks, names, options.encoding)
+        elif format == "csv":
+            yield from read_csv(blocks(chunks, options.encoding), names, numeric)
         else:
-            yield from read_csv(text, names, numeric)
+            yield from read_json(blocks(chunks, options.encoding), names)
         if chunks.cut:
             yield Batch.of([chunks.size], [BadRow("the compressed file is cut short")], "byte")
 
-    def _named_json(self) -> bool:
-        return self.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".jl", ".ndjson"))
+    def format(self, options: Options) -> str:
+        """The one asked for, or else what the content shows. The file is left at its start."""
+        name = self.name.lower()
+        if name.endswith(_ARCHIVES) and not options.format:
+            raise Unreadable("it is packed, and only gzip is read as it is. Unpack it first.")
+        start = next(iter(Chunks(self.file)))
+        self.file.seek(0)
+        format = options.format or _SIGNATURES.get(start[:4])
+        if format in ("parquet", "xlsx") and start:
+            return format
+        text = webencodings.decode(start[:_SNIFFED], codec_of(options.encoding))[0]
+        if not text.strip() and len(start) < _SNIFFED:
+            raise Unreadable("it is empty. Check that whatever writes it has finished.")
+        name = name.removesuffix(".gz")
+        is_table = name.endswith((".csv", ".tsv")) and text.startswith("[")
+        if name.endswith(_JSON_ENDINGS) or (looks_like_json(text) and not is_table):
+            return format or "json"
+        return format or ("xml" if text.lstrip().startswith("<") else "csv")
 
 
-class _Chunks:
-    def __init__(self, file: IO[bytes], packed: bool) -> None:
+class Chunks:
+    """A file's bytes from its start, unpacked if it is gzip."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        file.seek(0)
+        packed = file.read(2) == b"\x1f\x8b"
+        file.seek(0)
         self._read = gzip.GzipFile(fileobj=file, mode="rb").read1 if packed else file.read
         self.cut, self.size = False, 0
 

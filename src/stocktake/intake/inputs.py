@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count, islice
 from typing import Any, Protocol
@@ -22,7 +22,7 @@ class Input(Protocol):
         """None for what is not a file, and so may be readable only once."""
 
     def batches(
-        self, names: Names, numeric: Collection[str], options: Options
+        self, names: Names, numeric: Mapping[str, str], options: Options
     ) -> Iterator[Batch]: ...
 
 
@@ -32,7 +32,9 @@ class _InMemory:
     def __init__(self, rows: Any) -> None:
         self._rows = rows
 
-    def batches(self, names: Names, numeric: Collection[str], options: Options) -> Iterator[Batch]:
+    def batches(
+        self, names: Names, numeric: Mapping[str, str], options: Options
+    ) -> Iterator[Batch]:
         if not hasattr(self._rows, "__arrow_c_stream__"):
             return self._dicts(iter(self._rows), names)
         return self._frame(names)

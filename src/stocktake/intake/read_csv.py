@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from stocktake.intake.batch import BadRow, Batch, Unreadable
@@ -11,43 +11,90 @@ from stocktake.intake.names import Names
 from stocktake.intake.table import HEADER_ROWS, Cells, Table, find_header, is_blank
 from stocktake.intake.text import ENCODING_FIX, MAX_ROW, shown_text, undecoded_at
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;,|"
 _ROW_LINES = 10_000  # a quote that stays open for longer is a stray one
 _REREADS = 100  # of the lines that a stray quote swallowed; bounds the time on a file of them
 _Row = tuple[int, Cells | BadRow]
 
 
-def read_csv(blocks: Iterable[str], names: Names, numeric: Collection[str]) -> Iterator[Batch]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
+def read_csv(blocks: Iterable[str], names: Names, numeric: Mapping[str, str]) -> Iterator[Batch]:
     text = _Lines(blocks)
     lines = iter(text)
     head = list(islice(lines, 2 * HEADER_ROWS))
-    tries = {mark: [cells for _, cells in _rows(iter(head), mark)] for mark in _SEPARATORS}
-    separator = max(tries, key=lambda mark: find_header(tries[mark][:HEADER_ROWS], names)[0])
-    score, at = find_header(tries[separator][:HEADER_ROWS], names)
-    header, *sample = tries[separator][at:]
+    separator = separator_of(head, names) or ","
+    first = [cells for _, cells in rows_of(head, separator)]
+    score, at = find_header(first[:HEADER_ROWS], names)
+    header, *sample = first[at:]
     if not score or isinstance(header, BadRow):
         if "\0" in head[0]:
             raise Unreadable(f"line 1 has bytes that are not text. {ENCODING_FIX}.")
-        if head[0].lstrip().startswith("<"):
-            raise Unreadable("it is HTML or XML. Save it as CSV, JSON Lines or an .xlsx workbook.")
         raise names.no_key(line.strip() for line in head[:2])
-    table = Table(header, names, "line")
-    widths = _widths(header, sample)
-    rows = islice(_rows(chain(head, lines), separator), at + 1, None)
-    marks = Marks(numeric, commas_likely=separator == ";")
-    last_field = {place: name for name, place in table.positions.items()}.get(max(widths) - 1)
-    fitted = ((number, _fit(cells, widths, len(header))) for number, cells in rows)
+    table = _TextTable(header, names, sample)
+    rows = islice(rows_of(chain(head, lines), separator), at + 1, None)
     batch = None
-    for numbers, records, remarks in table.groups(fitted):
+    for following in table.batches(rows, Marks(numeric, commas_likely=separator == ";")):
         if batch:
             yield batch
-        marks.settle(records)
-        batch = table.batch(numbers, records, remarks)
+        batch = following
     if batch:
         if text.open_end and batch.numbers and batch.numbers[-1] > table.last_left_out:
-            batch.open_end, batch.spellings = last_field, None
+            batch.open_end, batch.spellings = table.last_field, None
         yield batch
+
+
+def separator_of(lines: Sequence[str], names: Names | None = None) -> str | None:
+    """The one under which a header has most of `names`, or else one that splits nearly every row.
+
+    An id with a comma in it doesn't make a list a table.
+    """
+
+    def fit(mark: str) -> tuple[int, bool]:
+        rows = [cells for _, cells in rows_of(lines, mark)]
+        widths = [len(cells) for cells in rows if not isinstance(cells, BadRow) and cells]
+        body = widths[len(widths) // 3 :]  # below any title
+        splits = sum(width > 1 for width in body) > 0.8 * len(body)
+        return find_header(rows[:HEADER_ROWS], names)[0] if names else 0, splits
+
+    # A lone key's column scores the same under any separator, and a bar is common in ids.
+    fits = {mark: fit(mark) for mark in (_SEPARATORS if names else _SEPARATORS.rstrip("|"))}
+    best = max(fits, key=fits.__getitem__)
+    score, splits = fits[best]
+    return best if score > 1 or splits else None
+
+
+class _TextTable(Table):
+    """With a cell too many or too few, any of a row's values may be under the wrong name."""
+
+    def __init__(self, header: Cells, names: Names, sample: list[Cells | BadRow]) -> None:
+        super().__init__(header, names, "line")
+        rows = [cells for cells in sample if not isinstance(cells, BadRow) and not is_blank(cells)]
+        # An unnamed last column that few rows fill holds what spilled from their other cells.
+        while self._filled < len(header) and 2 * _filling(rows, self._filled) > len(rows):
+            self._filled += 1
+        # The header and the rows may differ by empty columns.
+        usual = Counter(map(len, rows)).most_common(1)
+        if usual and usual[0][0] >= self._filled and not _filling(rows, self._filled):
+            self._widths.add(usual[0][0])
+
+    def take_header(self, header: Cells) -> None:
+        super().take_header(header)
+        self._filled = max(at for at, name in enumerate(header) if name.strip()) + 1
+        self._widths = {len(header)}
+
+    @property
+    def last_field(self) -> str | None:
+        return {at: name for name, at in self.positions.items()}.get(max(self._widths) - 1)
+
+    def fitted(self, cells: Cells) -> Cells | BadRow:
+        if len(cells) in self._widths and is_blank(cells[self._filled :]):
+            return [shown_text(cell) if cell.startswith(("'", "=")) else cell for cell in cells]
+        is_spilt = len(cells) == len(self.header)
+        named = self._filled if is_spilt else len(self.header)
+        return BadRow(f"it has {len(cells)} cells where the header has {named}")
+
+
+def _filling(rows: Iterable[Cells], start: int) -> int:
+    return sum(not is_blank(cells[start:]) for cells in rows)
 
 
 class _Lines:
@@ -70,7 +117,10 @@ class _Lines:
             yield from lines
 
 
-def _rows(lines: Iterator[str], separator: str) -> Iterator[_Row]:
+def rows_of(text: Iterable[str], separator: str) -> Iterator[_Row]:
+    """Each with the number of its first line."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
+    lines = iter(text)
     again: deque[str] = deque()
     taken: list[str] = []
 
@@ -98,24 +148,3 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[_Row]:
                 del taken[1:]
             number += len(taken)
             taken.clear()
-
-
-def _widths(header: Cells, sample: list[Cells | BadRow]) -> set[int]:
-    """How many cells a row may have. The header and the rows may differ by empty columns."""
-    named = max(at for at, name in enumerate(header) if name.strip()) + 1
-    rows = [cells for cells in sample if not isinstance(cells, BadRow) and not is_blank(cells)]
-    usual = Counter(map(len, rows)).most_common(1)
-    if usual and usual[0][0] >= named and all(is_blank(cells[named:]) for cells in rows):
-        return {len(header), usual[0][0]}
-    return {len(header)}
-
-
-def _fit(cells: Cells | BadRow, widths: set[int], named: int) -> Cells | BadRow:
-    """With a cell too many or too few, any of the row's values may be under the wrong name."""
-    if isinstance(cells, BadRow):
-        return cells
-    if len(cells) in widths and is_blank(cells[named:]):
-        return [shown_text(cell) if cell.startswith(("'", "=")) else cell for cell in cells]
-    if is_blank(cells):
-        return []
-    return BadRow(f"it has {len(cells)} cells where the header has {named}")

@@ -3,7 +3,8 @@
 import math
 import re
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
@@ -22,8 +23,23 @@ _CONTINUED = re.compile(r"Items(?: \d+)?")  # how an export goes on past a sheet
 
 
 def read_excel(
-    file: IO[bytes], names: Names, numeric: Collection[str], sheet: str | None
+    file: IO[bytes], names: Names, numeric: Mapping[str, str], sheet: str | None
 ) -> Iterator[Batch]:
+    with _sheets(file, sheet) as sheets:
+        for title, grid, at in _chosen(sheets, names):
+            rows = islice(enumerate(_rows(grid), 1), at, None)
+            table = Table(next(rows)[1], names, f"sheet {title!r}, row")
+            yield from table.batches(rows, Marks(numeric, commas_likely=False))
+
+
+def visible_sheets(file: IO[bytes], sheet: str | None) -> Iterator[tuple[str, Iterator[Cells]]]:
+    """Those that hold anything."""
+    with _sheets(file, sheet) as sheets:
+        yield from ((title, grid.iter_rows()) for title, grid in sheets if grid.height)
+
+
+@contextmanager
+def _sheets(file: IO[bytes], sheet: str | None) -> Iterator[Iterator[tuple[str, Any]]]:
     calamine = require("python_calamine", "excel")
     try:
         _check_size(file)
@@ -32,13 +48,8 @@ def read_excel(
         titles = [about.name for about in book.sheets_metadata if about.visible == visible]
         if sheet is not None and sheet not in book.sheet_names:
             raise Unreadable(f"it has no sheet {sheet!r}. Choose from: {', '.join(titles)}.")
-        for title, grid, at in _chosen(book, titles if sheet is None else [sheet], names):
-            rows = islice(enumerate(_rows(grid), 1), at, None)
-            table = Table(next(rows)[1], names, f"sheet {title!r}, row")
-            marks = Marks(numeric, commas_likely=False)
-            for numbers, records, remarks in table.groups(rows):
-                marks.settle(records)
-                yield table.batch(numbers, records, remarks)
+        chosen = titles if sheet is None else [sheet]
+        yield ((title, book.get_sheet_by_name(title, load_merged_cells=False)) for title in chosen)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise Unreadable(f"it is cut short, locked or not a workbook ({error}).") from None
 
@@ -51,12 +62,11 @@ def _check_size(file: IO[bytes]) -> None:
     file.seek(0)
 
 
-def _chosen(book: Any, titles: list[str], names: Names) -> list[tuple[str, Any, int]]:
+def _chosen(sheets: Iterator[tuple[str, Any]], names: Names) -> list[tuple[str, Any, int]]:
     best = 1
     found: list[tuple[str, Any, int]] = []
     first_row: Cells = []
-    for title in titles:
-        grid = book.get_sheet_by_name(title, load_merged_cells=False)
+    for title, grid in sheets:
         head = list(islice(_rows(grid), HEADER_ROWS))
         first_row = first_row or [cell for row in head[:2] for cell in row if cell != ""]
         score, at = find_header(head, names)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from stocktake.intake.batch import BATCH_ROWS, BadRow, Batch, Record
+from stocktake.intake.marks import Marks
 from stocktake.intake.names import Names
 from stocktake.model.observation import Unknown
 
@@ -20,8 +20,11 @@ _TOTAL = re.compile(
 _SPOILED = re.compile(
     r"(?P<rounded>\d(?:[.,]\d{1,5})?E\+(?:1[1-9]|[2-9]\d))|#{3,}|#N/[AB]|#NV|#[A-ZÄÖÜ¡¿/0]{3,10}[!?]"
 )
-# How databases and data frames write a missing value. "NA" and "None" may be a country or a choice.
-_NULLS = {"NULL": None, "\\N": None, "NaN": Unknown("invalid", "NaN is not a value")}
+# How databases, data frames and scripts write a missing value.
+_NULLS: dict[str, Unknown | None] = dict.fromkeys(["NULL", "null", "(null)", "\\N", "<NA>", "NaT"])
+_NULLS |= {
+    word: Unknown("invalid", f"{word} is not a value") for word in ("NaN", "nan", "undefined")
+}
 _RULE = re.compile(r"\s*:?[-=]{3,}:?\s*")
 
 
@@ -38,45 +41,68 @@ def is_blank(cells: Cells) -> bool:
 
 class Table:
     def __init__(self, header: Cells, names: Names, unit: str) -> None:
-        self.header, self.unit = header, unit
-        self.positions = names.positions(header)
-        self.key, self._key_at = names.key, self.positions[names.key]
-        self._names = names
+        self._names, self._unit, self._key = names, unit, names.key
         self._spaced_keys: bool | None = None  # whether any key so far has had a space in it
         self.last_left_out = 0
+        self.take_header(header)
+        spellings = {names.key_spelling, header[self._key_at].strip("\ufeff ")}
+        cases = {case(one) for one in spellings for case in (str, str.lower, str.upper, str.title)}
+        self._key_headers = cases | {f"\ufeff{one}" for one in cases} | {header[self._key_at]}
 
-    def groups(
-        self, rows: Iterable[tuple[int, Cells | BadRow]]
-    ) -> Iterator[tuple[list[int], list[Record | BadRow], list[str]]]:
-        """Line numbers, records and remarks. Empty rows and repeated headers are passed over."""
-        rows = iter(rows)
-        while some := list(islice(rows, BATCH_ROWS)):
-            numbers, remarks = [], []
-            records: list[Record | BadRow] = []
-            for number, cells in some:
-                if isinstance(cells, BadRow):
-                    records.append(cells)
-                elif is_blank(cells) or self._repeats_header(cells):
-                    continue
-                elif what := self._aside(cells):
-                    remarks.append(f"{self.unit} {number} is {what}, and was left out")
-                    self.last_left_out = number
-                    continue
-                else:
-                    records.append(self._record(cells))
+    def take_header(self, header: Cells) -> None:
+        self.header, self.positions = header, self._names.positions(header)
+        self._key_at = self.positions[self._key]
+
+    def fitted(self, cells: Cells) -> Cells | BadRow:
+        return cells
+
+    def batches(self, rows: Iterable[tuple[int, Cells | BadRow]], marks: Marks) -> Iterator[Batch]:
+        """Empty rows are passed over. A further header, as in joined files, names what follows."""
+        numbers: list[int] = []
+        records: list[Record | BadRow] = []
+        remarks: list[str] = []
+        for number, cells in rows:
+            header = cells if not isinstance(cells, BadRow) and self._is_header(cells) else None
+            if len(numbers) + len(remarks) >= BATCH_ROWS or (header and not self._is_same(header)):
+                yield self._batch(numbers, records, remarks, marks)
+                numbers, records, remarks = [], [], []
+            if header:
+                if not self._is_same(header):
+                    self.take_header(header)
+            elif isinstance(row := self._row(cells), str):
+                remarks.append(f"{self._unit} {number} is {row}, and was left out")
+                self.last_left_out = number
+            elif row is not None:
                 numbers.append(number)
-            yield numbers, records, remarks
+                records.append(row)
+        if numbers or remarks:
+            yield self._batch(numbers, records, remarks, marks)
 
-    def batch(self, numbers: list[int], records: list[Record | BadRow], said: list[str]) -> Batch:
-        batch = Batch.of(numbers, records, self.unit)
+    def _batch(
+        self, numbers: list[int], records: list[Record | BadRow], said: list[str], marks: Marks
+    ) -> Batch:
+        marks.settle(records)
+        batch = Batch.of(numbers, records, self._unit)
         batch.remarks, batch.dialect = said, str(list(self.positions))
         batch.spellings = lambda: [_spelling(record) for record in records]
         return batch
 
-    def _repeats_header(self, cells: Cells) -> bool:
-        key = cells[self._key_at]
-        named = isinstance(key, str) and key.lstrip("\ufeff") == self.header[self._key_at]
-        return named and self._names.score(cells) == len(self.positions)
+    def _row(self, cells: Cells | BadRow) -> Record | BadRow | str | None:
+        """Text says what it is instead of an item."""
+        if isinstance(cells, BadRow):
+            return cells
+        if is_blank(cells):
+            return None
+        fitted = self.fitted(cells)
+        return fitted if isinstance(fitted, BadRow) else self._aside(fitted) or self._record(fitted)
+
+    def _is_header(self, cells: Cells) -> bool:
+        if self._key_headers.isdisjoint(cells):
+            return False
+        return self._names.score(cells) >= min(2, len(self.positions))
+
+    def _is_same(self, header: Cells) -> bool:
+        return self._names.positions(header) == self.positions and len(header) >= len(self.header)
 
     def _aside(self, cells: Cells) -> str | None:
         """What a row is, if it is not an item."""
@@ -110,7 +136,7 @@ class Table:
                 record[name] = _NULLS[cell]
             elif "#" in cell or "E+" in cell:
                 record[name] = _unspoiled(cell)
-        if isinstance(key := record[self.key], Unknown):
+        if isinstance(key := record[self._key], Unknown):
             return BadRow(f"its key is lost: {key.detail}")
         return record
 

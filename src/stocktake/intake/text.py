@@ -16,17 +16,20 @@ ENCODING_FIX = "Name the file's encoding, as in --encoding cp1252, or save it as
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
+def codec_of(encoding: str) -> webencodings.Encoding:
+    return webencodings.Encoding(encoding, codecs.lookup(encoding))
+
+
 def blocks(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
     """Every block but the last ends a line, and every line end is \\n.
 
     A JSON array may be one endless line, which is broken after a closing brace.
     A byte that the encoding doesn't allow is kept for `undecoded_at` to find.
     """
-    codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     rest, opening = "", ""
     try:
-        for piece in webencodings.iter_decode(chunks, codec, "surrogateescape")[0]:
+        for piece in webencodings.iter_decode(chunks, codec_of(encoding), "surrogateescape")[0]:
             whole, end, part = line_ends.decode(piece).rpartition("\n")
             if end:
                 yield rest + whole + end
