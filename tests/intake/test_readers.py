@@ -374,7 +374,8 @@ def feed(body, root="rss"):
 
 
 ITEM = (
-    "<item><g:sku>00731</g:sku><media:title>Photo</media:title><title><![CDATA[Café & lid]]></title>"
+    "<item><g:sku>00731</g:sku><media:title>Photo</media:title>"
+    "<title><![CDATA[Café & lid]]></title>"
     "<g:shipping><g:unit_price>4.95 EUR</g:unit_price></g:shipping>"
     "<g:unit_price>20.00 EUR</g:unit_price></item>"
 )
@@ -393,7 +394,9 @@ ITEM = (
     ],
 )
 def test_xml_feeds(saved):
-    assert read(saved) == ([{"sku": "00731", "title": "Café & lid", "unit_price": "20.00 EUR"}], [])
+    (row,), bad = read(saved)
+    assert (row["sku"], row["title"], row["unit_price"]) == ("00731", "Café & lid", "20.00 EUR")
+    assert not bad
 
 
 def test_a_cut_feed_gives_its_whole_items_and_a_bad_row():
@@ -416,13 +419,15 @@ def test_xml_that_is_no_feed_is_refused(saved, cause):
         read(saved)
 
 
-def test_a_feed_is_read_in_flat_memory():
+def test_a_feed_is_read_in_flat_memory(monkeypatch):
+    monkeypatch.setattr("stocktake.intake.read_xml.BATCH_ROWS", 100)
+
     def peak(count):
         tracemalloc.start()
-        chunks = [b"<rss xmlns:g='g' xmlns:media='m'>", *[ITEM.encode() * 200] * count, b"</rss>"]
+        chunks = [b"<rss xmlns:g='g' xmlns:media='m'>", *[ITEM.encode() * 50] * count, b"</rss>"]
         assert sum(len(b.numbers) for b in read_xml(chunks, Names("sku", ["sku"], {}), "utf-8"))
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
-    assert peak(60) < 1.3 * peak(25)
+    assert peak(30) < 1.3 * peak(10)

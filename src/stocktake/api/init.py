@@ -99,7 +99,7 @@ def schema() -> dict[str, Any]:
 
 
 def _address(url: str) -> str:
-    if url.lower().endswith((".html", ".htm", ".toml")) and os.path.isfile(url):
+    if os.path.isfile(url):
         raise UsageError(
             f"{url} is a file. Give a web address, and a saved copy of it with --page FILE."
         )

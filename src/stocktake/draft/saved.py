@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from stocktake.draft import listings, paging
 from stocktake.draft.endpoints import read_reply
+from stocktake.draft.feeds import draft_feed
 from stocktake.draft.items import draft_fields, is_item
 from stocktake.draft.navigation import ListingPage, listing_of, numbered
 from stocktake.draft.outline import Outline
@@ -14,7 +15,7 @@ from stocktake.model.http import Response
 
 def read_saved(outline: Outline, response: Response, examples: Mapping[str, str]) -> None:
     outline.failure = page_health(response)
-    if outline.failure:
+    if outline.failure or draft_feed(outline, response, examples):
         return
     page = Page(response)
     if page.parsed.is_json:

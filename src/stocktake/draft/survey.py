@@ -8,6 +8,7 @@ from urllib.parse import urljoin, urlsplit
 
 from stocktake.draft import caps, paging
 from stocktake.draft.endpoints import read_reply, survey_endpoint
+from stocktake.draft.feeds import draft_feed
 from stocktake.draft.items import draft_fields, is_item
 from stocktake.draft.listings import is_whole_catalog
 from stocktake.draft.navigation import ListingPage, find_listings, menu_selector, numbered
@@ -25,7 +26,7 @@ SAMPLE = 10
 async def survey(visit: Visit, outline: Outline, examples: Mapping[str, str]) -> Outline:
     response = await visit.get(outline.url)
     outline.failure = response.failure or page_health(response)
-    if outline.failure:
+    if outline.failure or draft_feed(outline, response, examples):
         return outline
     start = await visit.page(outline.url) or Page(response)
     if not start.parsed.is_json:

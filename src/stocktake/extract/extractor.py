@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from stocktake.extract import feeds
 from stocktake.extract.fields import FieldReader, RecordField
 from stocktake.extract.items import PageReader
 from stocktake.extract.listings import ListingReader
@@ -72,7 +73,11 @@ class Extractor:
         return self._pages.read(Page(response))
 
     def read_listing(self, route: str, response: Response) -> Listing:
-        return self._listings[route].read(Page(response))
+        read, page = self._listings[route].read, Page(response)
+        is_long = page.is_xml and len(response.body) > 2 * feeds.PIECE and not response.failure
+        if is_long and feeds.can_split(self._source, self._source.routes[route]):
+            return feeds.read_in_pieces(lambda part: read(Page(part)), response) or read(page)
+        return read(page)
 
     def read_sitemap(self, route: str, response: Response) -> Listing:
         return self._listings[route].read_sitemap(response)

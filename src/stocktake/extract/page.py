@@ -12,13 +12,15 @@ from turbohtml import Document
 from stocktake.extract.addresses import absolute_url, canonical_url, is_home, site_of
 from stocktake.extract.currencies import currency_code
 from stocktake.extract.endings import Ending
+from stocktake.extract.feeds import plain_xml
 from stocktake.extract.jsonld import NOT_JSON, SCRIPTS, Graph, whole_json
 from stocktake.model.http import Response
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)
 _CLOSED = re.compile(rb"</(?:html|body)\s*>(?:\s|<!--(?>.*?-->))*+\Z", re.IGNORECASE | re.DOTALL)
 _JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
-_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|rss|feed)\b")
+_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|rss|feed|rdf:RDF)\b")
+_XHTML = re.compile(rb"(?:(?!<!\[CDATA\[).)*?<html", re.IGNORECASE | re.DOTALL)
 _XML_ENCODING = re.compile(rb"\s*<\?xml[^>]*?encoding\s*=\s*[\"']([\w.:-]+)")
 _PRICE_CURRENCY = re.compile(r'"priceCurrency"\s*:\s*"([A-Za-z]{3})"')
 _PRODUCT_TAGS = 'meta[property="og:type"][content*=product i],[itemtype$="/Product"]'
@@ -30,7 +32,7 @@ class Page:
         self.response = response
         body = response.body
         self.is_json = _JSON.match(body) is not None
-        self.is_xml = _XML.match(body) is not None and b"<html" not in body[:2_000].lower()
+        self.is_xml = _XML.match(body) is not None and not _XHTML.match(body[:2_000])
         self._surely_whole = self.is_json or self.is_xml or bool(_CLOSED.search(body[-600:]))
         self.malformed = False  # XML that did not parse
 
@@ -49,7 +51,7 @@ class Page:
         if self.is_xml:
             try:
                 text, _ = webencodings.decode(body, encoding or "utf-8", "strict")
-                return turbohtml.parse_xml(text.lstrip())
+                return turbohtml.parse_xml(plain_xml(text.lstrip()))
             except (turbohtml.HTMLParseError, ValueError, LookupError):
                 self.malformed, body = True, b""
         located = not self._surely_whole

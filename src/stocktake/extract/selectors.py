@@ -11,6 +11,7 @@ from msgspec import Struct
 from turbohtml import DocumentFragment, Element, Node
 
 from stocktake.extract.elements import is_hidden
+from stocktake.extract.feeds import css_with_prefixes, xpath_with_prefixes
 from stocktake.extract.jsonld import NOT_JSON, SCRIPTS, Graph, embedded_json
 from stocktake.extract.page import Page
 from stocktake.extract.paths import Every, Step, follow, parse_path
@@ -175,7 +176,7 @@ def spread(matches: list[Match]) -> list[Match]:
 
 def _css_finder(text: str) -> _Finder:
     suffix = _SUFFIX.search(text)
-    css = text[: suffix.start()].strip() if suffix else text
+    css = css_with_prefixes(text[: suffix.start()].strip() if suffix else text)
     try:
         turbohtml.parse(_SAMPLE).select(css or "*")
     except (ValueError, RecursionError) as error:
@@ -193,12 +194,14 @@ def _css_hint(css: str) -> str:
     hint = suggest(css.partition(":")[0], PREFIXES)
     if ":" in css and hint.startswith("Did"):
         return hint.replace("`?", ":`?")
+    if re.fullmatch(r"\w+:\w+", css):
+        return f"For an XML element with a prefix, write `xpath:./{css}`."
     return "Write CSS, with `::attr(name)` only at its end."
 
 
 def _xpath_finder(text: str) -> _Finder:
     try:
-        path = turbohtml.XPath(text, smart_strings=True)
+        path = turbohtml.XPath(xpath_with_prefixes(text), smart_strings=True)
         path(turbohtml.parse(_SAMPLE))
     except (ValueError, TypeError, RecursionError) as error:
         raise Mistake("", f"invalid XPath {text!r}: {error}.") from None

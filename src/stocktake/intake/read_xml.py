@@ -9,14 +9,13 @@ from xml.parsers import expat
 
 import webencodings
 
-from stocktake.extract.feeds import MERCHANT, ROW_NAMES
+from stocktake.extract.feeds import MERCHANT, ROW_NAMES, without_forbidden
 from stocktake.intake.batch import BATCH_ROWS, BadRow, Batch, Record, Unreadable
 from stocktake.intake.names import Names
 from stocktake.intake.text import ENCODING_FIX, MAX_ROW, codec_of
 
 _DECLARED = re.compile(rb"\s*<\?xml[^>]*?encoding\s*=\s*[\"']([\w.:-]+)")
 _NOT_DATA = re.compile(r"<!doctype\s+html|<html\b|<!ENTITY", re.IGNORECASE)
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")  # shops paste these into descriptions
 _FEEDS = "rss", "feed", "RDF"
 _DEEPEST = 100
 
@@ -50,7 +49,7 @@ def _decoded(chunks: Iterator[bytes], encoding: str) -> Iterator[str]:
         start = next(pieces, "").lstrip()
         if _NOT_DATA.search(start.partition("<![CDATA[")[0]):
             raise Unreadable("it is a web page, or XML that defines entities. Give plain XML.")
-        yield from (_FORBIDDEN.sub(" ", piece) for piece in chain([start], pieces))
+        yield from map(without_forbidden, chain([start], pieces))
     except UnicodeError as error:
         raise Unreadable(f"it is not valid text ({error}). {ENCODING_FIX}.") from None
 
