@@ -84,13 +84,22 @@ def test_a_redirect_that_leads_nowhere_is_an_error(server, location, hits):
 
 
 @pytest.mark.parametrize(
-    ("status", "method", "body"), [(302, "GET", b""), (303, "GET", b""), (307, "POST", b"{}")]
+    ("status", "method", "body"),
+    [(301, "POST", b"{}"), (302, "POST", b"{}"), (303, "GET", b""), (307, "POST", b"{}")],
 )
 def test_a_redirected_post(server, status, method, body):
     server.on("/p", redirect("/q", status))
     fetch_all(source_for(server.url), [Request(f"{server.url}/p", b"{}")])
     assert server.to("/p")[0].headers["Content-Type"] == "application/json"
     assert [(seen.method, seen.body) for seen in server.to("/q")] == [(method, body)]
+
+
+@pytest.mark.parametrize(("location", "method"), [("/results", "GET"), ("/p/", "POST")])
+def test_a_form_is_sent_again_only_to_the_same_page(server, location, method):
+    server.on("/p", redirect(location))
+    form = (("Content-Type", "application/x-www-form-urlencoded"),)
+    fetch_all(source_for(server.url), [Request(f"{server.url}/p", b"page=1", form)])
+    assert [seen.method for seen in server.to(location)] == [method]
 
 
 def test_validators_do_not_follow_a_redirect(server):

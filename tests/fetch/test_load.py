@@ -2,12 +2,13 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.fetching import fetch, fetch_all, source_for
 from support.server import Reply
 
-from stocktake.fetch import LocalPace
+from stocktake.fetch import LocalPace, shared_hosts
 from stocktake.model.pages import Listing
 from stocktake.model.statuses import retry_after
 
@@ -136,3 +137,34 @@ def test_a_stretch_of_broken_pages_does_not_cost_the_others(server, broken):
     server.on("*", lambda seen: Reply(status=500 if number(seen) in broken else 200))
     results = fetch_all(source_for(server.url), pages(server, 20))
     assert [at for at, (_, page) in enumerate(results) if page.failure] == list(broken)
+
+
+def test_a_429_that_names_no_time_is_outlasted(server):
+    server.on("/p", *[Reply(status=429)] * 4, Reply(b"ok"))
+    assert fetch(server, backoff=0.01, retries=2).body == b"ok"
+
+
+def test_a_403_with_a_spent_quota_is_a_rate_limit(server):
+    spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(time.time()) + 3600)}
+    server.on("/p", Reply(status=403, headers=spent))
+    assert (fetch(server).failure.reason, server.hits("/p")) == ("rate_limited", 1)
+
+
+def test_the_sources_of_a_process_share_a_host(server):
+    server.on("/robots.txt", Reply("User-agent: *\nCrawl-delay: 0.03"))
+    server.on("/p", Reply(b"ok"))
+    with shared_hosts(), ThreadPoolExecutor(4) as threads:
+        list(
+            threads.map(
+                lambda _: fetch_all(source_for(server.url), [f"{server.url}/p"] * 3), "abcd"
+            )
+        )
+    assert (server.hits("/robots.txt"), server.hits("/p")) == (1, 12)
+    assert server.seen[-1].at - server.seen[0].at >= 12 * 0.03 * 0.9
+
+
+def test_one_source_s_retry_after_holds_for_the_next(server):
+    server.on("/p", Reply(status=429, headers={"Retry-After": "3600"}))
+    with shared_hosts():
+        reasons = [fetch(server, path).failure.reason for path in ("/p", "/q")]
+    assert (reasons, server.hits("/q")) == (["rate_limited"] * 2, 0)

@@ -6,8 +6,11 @@ import random
 import time
 import tracemalloc
 import zlib
+from email.utils import formatdate
 
+import brotli
 import pytest
+import zstandard
 from support.fetching import fetch, fetch_all, source_for
 from support.server import Reply
 
@@ -43,7 +46,6 @@ def test_repeated_and_undecodable_headers_are_text(server):
         (403, "blocked", 3),
         (404, "not_found", 1),
         (410, "not_found", 1),
-        (429, "rate_limited", 3),
         (500, "http_error", 3),
     ],
 )
@@ -103,7 +105,7 @@ def test_a_compressed_stream_cut_anywhere_is_partial():
             Reply(raw=b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n$12\r\n"),
             "partial",
         ),
-        (Reply(b"?", headers={"Content-Encoding": "br"}), "http_error"),
+        (Reply(b"?", headers={"Content-Encoding": "compress"}), "http_error"),
         (Reply(raw=b""), "network"),
         (Reply(raw=b"220 mail ready\r\n\r\n"), "network"),
         (Reply(headers={"X-Huge": "a" * 100_000}), "network"),
@@ -153,3 +155,67 @@ def test_a_body_that_would_fill_the_memory_once_parsed_is_refused(server, part):
     assert "over 4,000,000 tags or values" in response.failure.detail
     assert (response.body, server.hits("/p")) == (b"", 1)
     assert fetch(server, max_mb=200).failure is None
+
+
+CODINGS = {"gzip": gzip.compress, "br": brotli.compress, "zstd": zstandard.compress}
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+def test_each_coding_is_asked_for_and_read(server, coding):
+    server.on("/p", Reply(sent := CODINGS[coding](PAGE), headers={"Content-Encoding": coding}))
+    response = fetch(server)
+    assert (response.body, response.gzipped) == (PAGE, sent if coding == "gzip" else None)
+    assert coding in server.to("/p")[0].headers["Accept-Encoding"]
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+def test_a_stream_cut_anywhere_is_partial_and_a_bomb_is_capped(coding):
+    whole = CODINGS[coding](PAGE[:300] * 3)
+    assert {decode(whole[:n], coding, 10**6)[1].reason for n in range(1, len(whole))} == {"partial"}
+    body, failure = decode(CODINGS[coding](bytes(5_000_000)), coding, 10**6)
+    assert (body, "max_mb" in failure.detail) == (b"", True)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        b"X-Note : a space before the colon\r\n",
+        b"a line with no colon\r\n",
+        b"X-Folded: one\r\n two\r\n",
+        b"Content-Length: 2\r\n",
+        b"".join(b"Set-Cookie: c%d=1\r\n" % n for n in range(300)),
+    ],
+    ids=["space", "no colon", "folded", "length twice", "300 headers"],
+)
+def test_headers_that_browsers_put_up_with(server, lines):
+    server.on("/p", Reply(raw=b"HTTP/1.1 200 OK\r\n%sContent-Length: 2\r\n\r\nok" % lines))
+    response = fetch(server)
+    assert (response.body, response.failure) == (b"ok", None)
+
+
+@pytest.mark.parametrize(
+    ("lag", "headers", "age"),
+    [(0, {}, 0), (0, {"Age": "600"}, 600), (7200, {}, 7200), (0, {"Age": "soon"}, 0)],
+)
+def test_a_reply_s_age(server, lag, headers, age):
+    lines = {"Date": formatdate(time.time() - lag, usegmt=True), "Content-Length": "0"} | headers
+    head = "".join(f"{name}: {value}\r\n" for name, value in lines.items())
+    server.on("/p", Reply(raw=f"HTTP/1.1 200 OK\r\n{head}\r\n".encode()))
+    assert fetch(server).age == pytest.approx(age, abs=30)
+
+
+def test_a_server_s_slow_clock_ages_nothing(server):
+    date = formatdate(time.time() - 7200, usegmt=True)
+    server.on("*", Reply(raw=f"HTTP/1.0 200 OK\r\nDate: {date}\r\n\r\n".encode()))
+    assert fetch(server).age == 0
+
+
+def test_a_gzipped_file_is_inflated(server):
+    server.on("/p", Reply(gzip.compress(PAGE), headers={"Content-Type": "application/gzip"}))
+    assert fetch(server).body == PAGE
+
+
+def test_of_its_cookies_a_reply_shows_only_a_currency(server):
+    cookies = b"Set-Cookie: cart_currency=EUR; Path=/\r\nSet-Cookie: session=s3cret\r\n"
+    server.on("/p", Reply(raw=b"HTTP/1.0 200 OK\r\n%s\r\nok" % cookies))
+    assert fetch(server).headers == {"cookie": "cart_currency=EUR"}

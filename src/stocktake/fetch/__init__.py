@@ -2,5 +2,6 @@
 
 from stocktake.fetch.fetcher import Fetcher
 from stocktake.fetch.pace import LocalPace, Pace
+from stocktake.fetch.shared import shared_hosts
 
-__all__ = ["Fetcher", "LocalPace", "Pace"]
+__all__ = ["Fetcher", "LocalPace", "Pace", "shared_hosts"]

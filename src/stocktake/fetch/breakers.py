@@ -1,16 +1,22 @@
 """Decides when more requests are no use: to a host that is down, or for pages that stay bad."""
 
+import asyncio
 import random
+import time
+from collections.abc import AsyncIterator, Callable
 
 from stocktake.model.http import Request, Response
 from stocktake.model.observation import Unknown
-from stocktake.model.statuses import strained
+from stocktake.model.statuses import retry_after, strained
+from stocktake.model.times import duration
+from stocktake.source.http import Http
 
 SUSPICIOUS_STREAK = 20  # failed requests in a row
-MAX_BARREN_SECONDS = 600.0  # of nothing but failures, even if the witness still answers
+MAX_BARREN_SECONDS = 600.0  # of nothing but failures, even if a good page still answers
 TRIAL_EVERY = 30.0  # seconds between the requests that a host gets while it is down
 FUTILE_PAGES = 20
 _MAX_DELAY = 60.0
+_PATIENCE = 240  # times `backoff`: two minutes by default, since most limits are by the minute
 
 
 def delay_before(retry: int, backoff: float) -> float:
@@ -18,14 +24,32 @@ def delay_before(retry: int, backoff: float) -> float:
     return min(_MAX_DELAY, backoff * 2.0 ** (retry - 1)) * random.uniform(1, 1.25)
 
 
+async def retries(http: Http, is_limited: Callable[[], bool]) -> AsyncIterator[bool]:
+    """Yields when each retry is due. They go on past `retries` to outlast a rate limit."""
+    retry, until = 0, time.monotonic() + patience(http)
+    while retry < http.retries or (retry and is_limited() and time.monotonic() < until):
+        retry += 1
+        await asyncio.sleep(delay_before(retry, http.backoff))
+        yield True
+
+
+def patience(http: Http) -> float:
+    return min(duration(http.max_wait), _PATIENCE * http.backoff)
+
+
+def is_open_ended_limit(response: Response) -> bool:
+    """A 429 need not say how long it lasts (RFC 6585, section 4)."""
+    return response.status == 429 and retry_after(response.headers, response.fetched_at) is None
+
+
 class Outage:
     """Tells a host that is down from a stretch of broken pages, which must not cost the others.
 
-    After a streak of failures the caller asks again for the witness, a page that worked.
+    After a streak of failures the caller asks again for `good`, a page that worked.
     """
 
     def __init__(self) -> None:
-        self.witness: Request | None = None
+        self.good: Request | None = None
         self._streak = 0
         self._failing_since: float | None = None
         self._verdict: Unknown | None = None
@@ -38,8 +62,8 @@ class Outage:
     def record(self, request: Request, response: Response, now: float) -> None:
         if not strained(response):
             self._streak, self._failing_since, self._verdict = 0, None, None
-            if not response.failure or not self.witness:
-                self.witness = request
+            if not response.failure or not self.good:
+                self.good = request
             return
         self._streak += 1
         if self._failing_since is None:

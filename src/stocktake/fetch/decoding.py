@@ -1,16 +1,23 @@
 """Undoes a body's content coding, up to a limit, and notices a stream that was cut."""
 
-import zlib
+from collections.abc import Callable, Generator
+from functools import partial
+from typing import Any, TypeAlias
 
+import brotli
+import zstandard
+from zlib_ng import zlib_ng
+
+from stocktake.model.http import GZIP_MAGIC
 from stocktake.model.observation import Unknown
 
-ACCEPTED = "gzip, deflate"
+ACCEPTED = "gzip, deflate, br, zstd"
 MAX_CODINGS = 2
 # Parsed, each tag or JSON value takes 100 bytes or more, however few it took to write.
 MAX_PARTS, _BYTES_PER_PART = 4_000_000, 16
-_GZIP_FIRST_BYTE = 0x1F
-_STEP = 1 << 14  # bytes of input at a time, so that many small members cost no more than one
-_UNSUPPORTED = {"br", "zstd", "compress", "x-compress", "dcb", "dcz"}
+_UNSUPPORTED = {"compress", "x-compress", "dcb", "dcz"}
+# Yields a body's pieces, each of a few MB at most, and returns whether the stream was whole.
+_Pieces: TypeAlias = Generator[bytes, None, bool]
 
 
 def too_large(limit: int) -> Unknown:
@@ -32,42 +39,71 @@ def decode(body: bytes, content_encoding: str, limit: int) -> tuple[bytes, Unkno
     if unasked := _UNSUPPORTED.intersection(names):
         return b"", Unknown("http_error", f"the body came as {min(unasked)}, which was not asked")
     # Other words, such as "identity" or a misplaced "utf-8", name no coding.
-    codings = [name for name in names if name in ("gzip", "x-gzip", "deflate")]
-    if len(codings) > MAX_CODINGS:
+    decoders = [_DECODERS[name] for name in names if name in _DECODERS]
+    if len(decoders) > MAX_CODINGS:
         return b"", Unknown("http_error", f"the body is compressed over {MAX_CODINGS} times")
-    for coding in reversed(codings):
-        body, failure = _inflate(body, _window(coding, body), limit)
+    for decoder in reversed(decoders):
+        body, failure = _joined(decoder(body), limit)
         if failure:
             return body, failure
-    return body, None
+    # A file such as feed.xml.gz is gzip with no Content-Encoding to say so.
+    return _joined(_gzip(body), limit) if body.startswith(GZIP_MAGIC) else (body, None)
 
 
-def _window(coding: str, body: bytes) -> int:
-    if coding != "deflate":
-        return 16 + zlib.MAX_WBITS
+def _joined(stream: _Pieces, limit: int) -> tuple[bytes, Unknown | None]:
+    pieces, size = [], 0
+    try:
+        while size <= limit:
+            pieces.append(next(stream))
+            size += len(pieces[-1])
+        return b"", too_large(limit)
+    except StopIteration as end:
+        failure = None if end.value else Unknown("partial", "the compressed body was cut short")
+    except (zlib_ng.error, brotli.error, zstandard.ZstdError):
+        failure = Unknown("partial", "the compressed body is damaged")
+    return b"".join(pieces), failure
+
+
+def _members(start: Callable[[], Any], step: int, first: bytes, body: bytes) -> _Pieces:
+    """One stream may follow another (RFC 1952, 2.2; RFC 8878, 3), starting with one of `first`."""
+    at, stream = 0, start()
+    while at < len(body):
+        if stream.eof:
+            if body[at] not in first:
+                break  # padding
+            stream = start()
+        taken = body[at : at + step]
+        yield stream.decompress(taken)
+        at += len(taken) - len(stream.unused_data)
+    return bool(stream.eof)
+
+
+def _deflate(body: bytes) -> _Pieces:
     # RFC 9110, section 8.4.1.2: some servers leave out the zlib wrapper.
     header = int.from_bytes(body[:2])
     wrapped = header & 0x0F00 == 0x0800 and header % 31 == 0
-    return zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS
+    return _members(partial(zlib_ng.decompressobj, 15 if wrapped else -15), 4096, b"", body)
 
 
-def _inflate(body: bytes, window: int, limit: int) -> tuple[bytes, Unknown | None]:
-    pieces: list[bytes] = []
-    size = at = 0
-    stream = zlib.decompressobj(window)
-    while at < len(body):
-        if stream.eof:
-            if body[at] != _GZIP_FIRST_BYTE:
-                break  # padding
-            stream = zlib.decompressobj(window)  # RFC 1952, section 2.2: members may follow
-        step = body[at : at + _STEP]
-        try:
-            pieces.append(stream.decompress(step, limit - size + 1))
-        except zlib.error:
-            return b"".join(pieces), Unknown("partial", "the compressed body is damaged")
-        size += len(pieces[-1])
-        if size > limit:
-            return b"", too_large(limit)
-        at += len(step) - len(stream.unused_data)
-    cut = None if stream.eof else Unknown("partial", "the compressed body was cut short")
-    return b"".join(pieces), cut
+def _zstd(body: bytes) -> _Pieces:
+    frames = bytes([0x28, *range(0x50, 0x60)])  # of data, and skippable
+    return _members(zstandard.ZstdDecompressor().decompressobj, 128, frames, body)
+
+
+def _brotli(body: bytes) -> _Pieces:
+    stream = brotli.Decompressor()
+    while piece := stream.process(body, output_buffer_limit=1 << 20):
+        yield piece
+        body = b""
+    return bool(stream.is_finished())
+
+
+# The steps bound a piece: deflate grows at most a thousandfold, and zstd 32,000-fold.
+_gzip = partial(_members, partial(zlib_ng.decompressobj, 31), 4096, b"\x1f")
+_DECODERS: dict[str, Callable[[bytes], _Pieces]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}

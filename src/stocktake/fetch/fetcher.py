@@ -1,27 +1,30 @@
 """Tries a request until its page can be read, or until that is no use."""
 
-import asyncio
+import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack
 from functools import partial
-from typing import Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
 from stocktake.fetch.addresses import Refused
-from stocktake.fetch.breakers import RetryBudget, delay_before
+from stocktake.fetch.breakers import RetryBudget, is_open_ended_limit, patience, retries
 from stocktake.fetch.browser import Browser
 from stocktake.fetch.client import Client
 from stocktake.fetch.host import unsent
 from stocktake.fetch.login import Session, sent_to_login
-from stocktake.fetch.pace import LocalPace, Pace
-from stocktake.model.http import Request, Response
+from stocktake.fetch.pace import Pace
+from stocktake.fetch.shared import shared_hosts
+from stocktake.model.http import Request, Response, Transport
 from stocktake.model.observation import Unknown
 from stocktake.model.pages import Listing
 from stocktake.source import Source
 
 _MAX_SESSIONS_PER_PAGE = 10
 _MAX_NOTICES = 5
+_NEVER = float("inf")
 
 
 class Readable(Protocol):
@@ -33,40 +36,42 @@ class Readable(Protocol):
 
 
 _Read = TypeVar("_Read", bound=Readable)
-_Reader: TypeAlias = Callable[[Response], _Read | Awaitable[_Read]]
+_Reader: TypeAlias = Callable[[Response], _Read | Coroutine[Any, Any, _Read]]
 
 
 class Fetcher:
     """Use it with `async with`, from any number of tasks. A site's fault never raises."""
 
-    def __init__(self, source: Source, pace: Pace | None = None) -> None:
-        """`source` has its secrets filled in."""
+    def __init__(
+        self, source: Source, pace: Pace | None = None, transport: Transport | None = None
+    ) -> None:
+        """`source` has its secrets filled in. The pace is the process's, unless one is given."""
         self._source, self._http = source, source.http
-        self._pace = pace or LocalPace()
+        self._pace, self._transport = pace, transport
         self._budget = RetryBudget()
+        self._limited_since = _NEVER  # since when every reply has been an open-ended 429
 
     async def __aenter__(self) -> Self:
-        self._client = Client(self._source, self._pace)
-        login = self._source.login
-        self._session = Session(login, self._http, self._client) if login else None
-        self._browser = Browser(self._http, self._client) if self._http.browser else None
-        if self._browser:
-            try:
+        async with AsyncExitStack() as stack:
+            shared = stack.enter_context(shared_hosts())
+            self.client = Client(self._source, shared, self._pace or shared.pace, self._transport)
+            stack.push_async_callback(self.client.wire.close)
+            login = self._source.login
+            self._session = Session(login, self._http, self.client) if login else None
+            self._browser = Browser(self._http, self.client) if self._http.browser else None
+            if self._browser:
+                stack.push_async_callback(self._browser.close)
                 await self._browser.start()
-            except BaseException:
-                await self.__aexit__()
-                raise
+            self._opened = stack.pop_all()
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        await self._client.wire.close()
-        if self._browser:
-            await self._browser.close()
+        await self._opened.aclose()
 
     @property
     def requests(self) -> int:
         """How many were sent, with retries, redirects and robots.txt."""
-        return self._client.requests
+        return self.client.requests
 
     def notices(self) -> list[str]:
         """What the user should know of, though no page failed for it."""
@@ -79,11 +84,11 @@ class Fetcher:
     async def fetch(self, request: Request, read: _Reader[_Read]) -> tuple[Response, _Read]:
         """The best of the tries, with what `read` made of it. `read` sees failures too."""
         best = latest = await self._try(request, read, again=False)
-        fault = _fault(*latest)
+        fault, first_at = _fault(*latest), time.monotonic()
         # One lost listing loses many items, so it is always worth its retries.
         if fault and (isinstance(latest[1], Listing) or self._budget.permits(fault)):
-            for retry in range(1, self._http.retries + 1):
-                await asyncio.sleep(delay_before(retry, self._http.backoff))
+            due = retries(self._http, lambda: self._is_limited(*latest, first_at))
+            while await anext(due, False):
                 latest = await self._try(request, read, again=True)
                 if _worth(*latest) >= _worth(*best):
                     best = latest
@@ -100,10 +105,16 @@ class Fetcher:
     async def sitemaps_of(self, url: str) -> list[str]:
         """The sitemaps that the robots.txt of this address's site names."""
         try:
-            site, _ = self._client.addresses.locate(url)
+            site, _ = self.client.addresses.locate(url)
         except Refused:
             return []
-        return (await self._client.robots(site)).sitemaps()
+        return (await self.client.robots(site)).sitemaps()
+
+    def _is_limited(self, response: Response, result: Readable, first_at: float) -> bool:
+        """An item's 429 is its own if other pages have been served since its first try."""
+        is_recent = time.monotonic() - self._limited_since < patience(self._http)
+        is_general = isinstance(result, Listing) or self._limited_since <= first_at
+        return is_open_ended_limit(response) and is_recent and is_general
 
     async def _try(
         self, request: Request, read: _Reader[_Read], again: bool
@@ -140,7 +151,9 @@ class Fetcher:
 
             response = await render(self._browser, self._source, request, again)
         else:
-            response = await self._client.get(request, again)
+            response = await self.client.get(request, again)
+        is_limited = is_open_ended_limit(response)
+        self._limited_since = min(self._limited_since, time.monotonic()) if is_limited else _NEVER
         if sent_to_login(response, self._source.login):
             wall = Unknown("auth_wall", "redirected to the login page")
             return replace(response, failure=wall, transient=False)
@@ -150,7 +163,7 @@ class Fetcher:
         failure = result.failure
         if failure is None:
             return False
-        if failure.reason == "auth_wall" or response.status == 403:
+        if failure.reason == "auth_wall" or (response.status, failure.reason) == (403, "blocked"):
             return True
         if response.failure:  # robots.txt often disallows the login page that a wall redirects to
             return response.status is not None and 300 <= response.status < 400
@@ -162,7 +175,7 @@ class Fetcher:
 
 async def _read(read: _Reader[_Read], response: Response) -> _Read:
     result = read(response)
-    return await result if isinstance(result, Awaitable) else result
+    return await result if isinstance(result, Coroutine) else result
 
 
 def _fault(response: Response, result: Readable) -> str | None:

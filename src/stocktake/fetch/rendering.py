@@ -110,7 +110,7 @@ class _Visit:
         await context.route("**/*", self._intercept)
         url = self._document.url
         # Scripts read cookies, for a CSRF token or a currency.
-        for name, value in self._browser.client.wire.script_cookies(url).items():
+        for name, value in self._browser.client.cookies.for_scripts(url).items():
             with suppress(Error):  # one that Chromium finds malformed
                 await context.add_cookies(
                     [{"name": name, "value": value, "url": urljoin(url, "/")}]

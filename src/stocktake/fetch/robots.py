@@ -19,8 +19,8 @@ _AGENT_FIELD = re.compile(r"user[- ]?agent[\s:]+", re.IGNORECASE)
 
 class Robots:
     def __init__(self, reply: Response, agent: str) -> None:
-        self._url = reply.url
-        self._unreachable = _why_unreachable(reply)
+        self.reply = reply
+        self._unreachable = why_unreachable(reply)
         self._rules = Protego.parse(
             "" if reply.failure else _addressed_to(agent, _text(reply.body))
         )
@@ -33,7 +33,7 @@ class Robots:
         return None if self._rules.can_fetch(url, PRODUCT) else _DISALLOWED
 
     def sitemaps(self) -> list[str]:
-        found = (resolve(self._url, address) for address in self._rules.sitemaps)
+        found = (resolve(self.reply.url, address) for address in self._rules.sitemaps)
         return list(dict.fromkeys(filter(None, found)))
 
 
@@ -69,7 +69,7 @@ def _addressed_to(agent: str, text: str) -> str:
     return "\n".join(map(renamed, text.splitlines()))
 
 
-def _why_unreachable(reply: Response) -> Unknown | None:
+def why_unreachable(reply: Response) -> Unknown | None:
     """Section 2.3.1: a 4xx allows everything, and no answer allows nothing. A 429 is no answer."""
     if reply.failure is None:
         return None

@@ -1,8 +1,13 @@
 """A request and what came of it."""
 
+from collections.abc import Awaitable
+from typing import Protocol
+
 from msgspec import Struct
 
 from stocktake.model.observation import Unknown
+
+GZIP_MAGIC = b"\x1f\x8b"
 
 
 class Request(Struct, frozen=True, gc=False):
@@ -22,3 +27,11 @@ class Response(Struct, frozen=True, gc=False):
     redirected: bool = False
     failure: Unknown | None = None  # set unless the reply is a whole 2xx or a 304
     transient: bool = False  # the failure may pass, so asking again is worth it
+    age: float = 0.0  # seconds for which a cache had kept it
+    gzipped: bytes | None = None  # the body as it arrived, if that was gzip
+
+
+class Transport(Protocol):
+    """Sends one request, and follows no redirect. A plain function is called on a thread."""
+
+    def __call__(self, request: Request, /) -> Response | Awaitable[Response]: ...

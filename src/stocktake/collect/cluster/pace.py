@@ -28,9 +28,11 @@ class PaceKeeper(SchedulerPlugin):
         self._paces[run] = pace, now
         return pace
 
-    async def _claim(self, run: str, host: str, interval: float) -> tuple[float, bool]:
+    async def _claim(
+        self, run: str, host: str, interval: float, delay: float
+    ) -> tuple[float, bool]:
         pace = self._pace(run)
-        return await pace.claim(host, interval), pace.is_slowed(host)
+        return await pace.claim(host, interval, delay), pace.is_slowed(host)
 
     async def _report(self, run: str, host: str, signal: Signal, pause: float) -> bool:
         pace = self._pace(run)
@@ -45,11 +47,13 @@ class SharedPace:
         self._free_until: dict[str, float] = {}
         self._paused_until: dict[str, float] = {}  # known here before the scheduler hears of it
 
-    async def claim(self, host: str, interval: float) -> float:
+    async def claim(self, host: str, interval: float, delay: float) -> float:
         asked_at = time.monotonic()
         wait = 0.0
-        if interval or asked_at >= self._free_until.get(host, 0):
-            claimed = self._scheduler.stocktake_claim(run=self._run, host=host, interval=interval)
+        if interval or delay or asked_at >= self._free_until.get(host, 0):
+            claimed = self._scheduler.stocktake_claim(
+                run=self._run, host=host, interval=interval, delay=delay
+            )
             wait, self._slowed[host] = await claimed
             self._free_until[host] = 0 if wait or self._slowed[host] else asked_at + _LEASE
         return max(wait, self._paused_until.get(host, 0) - time.monotonic())
