@@ -50,7 +50,7 @@ def test_drift_accepted_run_after_run_is_usual_while_it_lasts(collected):
     for _ in range(9):
         multiply(job.shop.products.values(), 3)
         job.quiet_run()
-    for _ in range(8):
+    for _ in range(14):
         job.quiet_run()
     multiply(job.shop.products.values(), 3)
     assert causes(job.run()) == {("price", "drift")}

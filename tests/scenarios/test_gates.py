@@ -204,12 +204,13 @@ def test_a_collapse_to_one_value_is_held(collected):
     assert job.differences(before) == {}
 
 
-def test_a_tenfold_move_waits_for_a_second_run(job):
+def test_a_tenfold_move_waits_for_three_days(job):
     before = job.shop.truth()
     job.shop.products["LS-1001"].price *= 10
-    report = job.run()
-    assert (report.alerts, job.differences(before)) == ([], {})
-    assert "waiting" in kinds(report.notices)
+    for _ in range(3):
+        report = job.run()
+        assert (report.alerts, job.differences(before)) == ([], {})
+        assert "waiting" in kinds(report.notices)
     job.quiet_run()
 
 

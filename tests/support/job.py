@@ -81,4 +81,5 @@ def kinds(findings):
 
 
 def causes(report):
-    return {(alert.field, alert.cause) for alert in report.alerts if alert.kind == "held"}
+    parts = (part for alert in report.alerts for part in alert.each)
+    return {(part.field, part.cause) for part in parts if part.kind == "held"}

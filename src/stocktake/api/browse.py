@@ -74,7 +74,8 @@ class Browsing:
         """`only` is a field and a cause."""
         deadline, full = _deadline(), self.latest_full()
         findings: list[Alert] = [*(full.notices if full else ()), *self.alerts]
-        return HeldSearch(self._ledger, only, segment, size).find(findings, after, deadline)
+        parts = (part for finding in findings for part in finding.each)
+        return HeldSearch(self._ledger, only, segment, size).find(parts, after, deadline)
 
     def item(self, key: str, names: Sequence[str]) -> ItemHistory | None:
         ledger = self._ledger

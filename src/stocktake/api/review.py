@@ -22,6 +22,8 @@ def review(
     segment: str | None = None,
     alert: str | None = None,
     cause: str | None = None,
+    key: str | int | None = None,
+    rejected: bool = False,
     seen_run: int | None = None,
     examples: int = 20,
     db: Location = None,
@@ -29,11 +31,12 @@ def review(
 ) -> Review:
     """What waits for a verdict, with `examples` of each group. With a verdict, settle it.
 
-    `field`, `segment`, `alert` (an id) and `cause` narrow both what is shown and what is settled.
+    `field`, `segment`, `alert` (an id), `cause` and `key` narrow both what is shown and what is
+    settled. `rejected` turns to the values that were rejected, to accept them after all.
     `seen_run` is the latest run when the changes were looked at: after a newer one, which may
     hold others, a verdict is refused.
     """
-    selection = Selection(field, segment, alert, cause)
+    selection = Selection(field, segment, alert, cause, None if key is None else str(key), rejected)
     if verdict is None:
         with reading(source, db) as (_, ledger):
             _check_segment(ledger, segment)
@@ -55,7 +58,7 @@ def _check_segment(ledger: Ledger, segment: str | None) -> None:
     if not segment:
         return
     names = {group.segment for group in tallies.groups(ledger.db)}
-    names |= {alert.segment for alert in ledger.memory().alerts if alert.segment}
+    names |= {part.segment or "" for alert in ledger.memory().alerts for part in alert.each}
     if segment not in names:
         some = sorted(filter(None, names))
         advice = suggest(segment, some) if some else "The source's [item] names no `segment`."

@@ -8,7 +8,6 @@ from stocktake.api.review import review
 from stocktake.cli.options import db_option, json_option, print_json, source_argument
 from stocktake.cli.show_alerts import show_alerts, typed
 from stocktake.cli.text import console, plain, shown, table
-from stocktake.decide.findings import CAUSES
 from stocktake.model.results import HeldGroup, Review
 from stocktake.model.text import some
 
@@ -18,6 +17,9 @@ from stocktake.model.text import some
 @click.option("--field", help="Only this field; removals are the field _status.")
 @click.option("--segment", help="Only this segment.")
 @click.option("--alert", metavar="ID", help="Only this alert, and the changes that it holds.")
+@click.option("--cause", help="Only the changes held for this cause, such as drift.")
+@click.option("--key", help="Only this item.")
+@click.option("--rejected", is_flag=True, help="The values rejected earlier, to accept after all.")
 @click.option("--accept", is_flag=True, help="Write the changes, and tolerate the alerts.")
 @click.option("--reject", is_flag=True, help="Keep the old values, and ignore these ones.")
 @click.option(
@@ -30,6 +32,9 @@ def review_command(
     field: str | None,
     segment: str | None,
     alert: str | None,
+    cause: str | None,
+    key: str | None,
+    rejected: bool,
     accept: bool,
     reject: bool,
     examples: int,
@@ -45,35 +50,44 @@ def review_command(
         field=field,
         segment=segment,
         alert=alert,
+        cause=cause,
+        key=key,
+        rejected=rejected,
         examples=examples,
         db=db,
     )
     if as_json:
         print_json(found)
     elif found.verdict:
-        _show_verdict(console(), found)
+        _show_verdict(console(), found, source)
     else:
-        _show_pending(console(), found, source)
+        _show_pending(console(), found, source, rejected)
 
 
-def _show_pending(out: Console, found: Review, source: str) -> None:
+def _show_pending(out: Console, found: Review, source: str, rejected: bool) -> None:
+    command = typed("review", source)
     if not found.held and not found.alerts:
-        out.print("Nothing is held, and no alert stands.")
-        return
+        out.print("No value is rejected." if rejected else "Nothing is held, and no alert stands.")
     for group in found.held:
-        _show_group(out, group)
-    explained = {group.field for group in found.held}
-    others = [a for a in found.alerts if a.kind != "held" or a.field not in explained]
-    show_alerts(out, others, source)
-    out.print(
-        f"\nSettle all of this with `{typed('review', source)} --accept` or "
-        "--reject, or a part with --field, --segment or --alert."
-    )
+        _show_group(out, group, "rejected" if rejected else "held")
+    for group in found.rejected:
+        _show_group(out, group, "rejected")
+    shown_above = {(group.field, group.cause) for group in found.held}
+    for alerts, notices in (found.alerts, False), (found.notices, True):
+        others = [a for a in alerts if a.kind != "held" or (a.field, a.cause) not in shown_above]
+        show_alerts(out, others, source, notices=notices)
+    if not rejected and (found.held or found.alerts):
+        out.print(
+            f"\nSettle all of this with `{command} --accept` or --reject, or a part with "
+            "--field, --segment, --key or --alert."
+        )
+    if found.rejected or (rejected and found.held):
+        out.print(f"\nTake a rejection back with `{command} --rejected --accept`.")
 
 
-def _show_group(out: Console, group: HeldGroup) -> None:
-    title = f"{plain(group.field)}: {some(group.count, 'change')} held"
-    out.print(Text.assemble((title, "bold"), f", since {CAUSES[group.cause]}"))
+def _show_group(out: Console, group: HeldGroup, state: str) -> None:
+    title = f"{plain(group.field)}: {some(group.count, 'change')} {state}."
+    out.print(Text.assemble((title, "bold"), f" {plain(group.why)}"))
     grid = table("key", "segment", "before", "after", "page")
     for change in group.changes:
         after = shown(change.after)
@@ -86,7 +100,7 @@ def _show_group(out: Console, group: HeldGroup) -> None:
         out.print(Text(f"and {more:,} more", "dim"))
 
 
-def _show_verdict(out: Console, found: Review) -> None:
+def _show_verdict(out: Console, found: Review, source: str) -> None:
     if found.run is None:
         out.print(f"There was nothing to {found.verdict}.")
         return
@@ -95,4 +109,5 @@ def _show_verdict(out: Console, found: Review) -> None:
         out.print(f"{done} {some(group.count, 'change')} to {plain(group.field)}.")
     for alert in found.alerts:
         out.print(f"{done} the alert {alert.id}.")
-    out.print(Text(f"Recorded as run {found.run}.", "dim"))
+    undo = f"{typed('revert', source)} {found.run}"
+    out.print(Text(f"Recorded as run {found.run}. `{undo}` takes it back.", "dim"))

@@ -40,9 +40,9 @@ def show_alerts(
     grid.add_column(overflow="fold")
     label = Text("notice", "blue") if notices else Text("ALERT", "bold red")
     for step, group in by_step.items():
-        for message, ids in _folded(group):
-            name = "" if notices or len(ids) > 1 else f" [{ids[0]}]"
-            grid.add_row(label, Text.assemble(plain(message), (name, "dim")))
+        for alert in group:
+            name = "" if notices else f" [{alert.id}]"
+            grid.add_row(label, Text.assemble(plain(alert.message), (name, "dim")))
         if step:
             said = (
                 _COMMAND.sub(lambda found: f"`{typed(found[1], source)}", step) if source else step
@@ -50,20 +50,3 @@ def show_alerts(
             grid.add_row("", Text(f"→ {plain(said)}", "dim" if notices else "bold"))
     console.print()
     console.print(grid)
-
-
-def _folded(alerts: list[Alert]) -> list[tuple[str, list[str]]]:
-    """Failed pages leave every field unknown alike, which is said once."""
-    alike: dict[str, list[Alert]] = {}
-    for alert in alerts:
-        is_of_field = alert.kind == "field_coverage"
-        rest = alert.message.removeprefix(f"{alert.field} was ") if is_of_field else alert.message
-        alike.setdefault(rest, []).append(alert)
-    folded = []
-    for rest, group in alike.items():
-        names = ", ".join(alert.field or "" for alert in group)
-        is_one = len(group) == 1 or rest == group[0].message
-        folded.append(
-            (group[0].message if is_one else f"{names} were {rest}", [a.id for a in group])
-        )
-    return folded

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stocktake.collect.tools import Tools
 from stocktake.collect.visiting import Errand
 from stocktake.coverage.probe import Score, is_in_scope, shuffled_ids
-from stocktake.decide.settle import segment_of
+from stocktake.decide.merge import segment_of
 from stocktake.fetch import Fetcher
 from stocktake.ledger import Ledger
 from stocktake.ledger.codec import decoder

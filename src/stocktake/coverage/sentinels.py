@@ -5,6 +5,8 @@ import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from stocktake.model.alerts import Alert
 from stocktake.model.coverage import Group, Sentinel, SentinelCheck
 
@@ -79,7 +81,8 @@ def _alerts(sentinels: Sequence[Sentinel], chosen: Sequence[Sentinel]) -> list[A
         alerts.append(_alert("Named items are missing", named, step, f"sentinel-{which}"))
     if missed := [sentinel for sentinel in chosen if sentinel.state == "unlisted"]:
         told = f"The routes missed {len(missed)} of {len(chosen)} sentinels"
-        alerts.append(_alert(told, missed, "Check the routes with `stocktake try`."))
+        alert = _alert(told, missed, "Check the routes with `stocktake try`.")
+        alerts.append(replace(alert, cause="panel"))
     return alerts
 
 

@@ -32,8 +32,6 @@ class Counts:
         """`added` are the fields that no earlier run has read."""
         self._added = added
         self.items = ItemCounts()
-        self.held: defaultdict[tuple[str, str], Examples] = defaultdict(Examples)  # field, cause
-        self.rejected: Counter[str] = Counter()
         self.long_missing: Counter[str] = Counter()
         self.disagreements: Counter[str] = Counter()
         self.collisions, self.vanished, self.excluded = Examples(), Examples(), Examples()
@@ -91,11 +89,6 @@ class Counts:
             self.vanished.add(item.key)
         if standing.excluded:
             self.excluded.add(item.key)
-        for name, hold in standing.held.items():
-            if hold.rejected:
-                self.rejected[name] += 1
-            else:
-                self.held[name, hold.cause].add(item.key)
         self.long_missing.update(n for n, k in standing.misses.items() if k >= MISSES_FOR_NOTICE)
         # On its way out by every sign: that is turnover, and no failure to observe.
         leaving = standing.sign and not outcome.routes and self._listings_complete

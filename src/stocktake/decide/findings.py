@@ -1,125 +1,104 @@
 """Puts a run's counts into words: alerts that need action, and notices that don't."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from math import sqrt
 
-from stocktake.decide.counts import MISSES_FOR_NOTICE, Counts, Examples
-from stocktake.decide.gates import Gate
+from stocktake.decide.alerts import identified
+from stocktake.decide.counts import MISSES_FOR_NOTICE, Counts
 from stocktake.model.alerts import Alert
-from stocktake.model.report import FieldCounts, RunKind
-from stocktake.model.text import some
+from stocktake.model.items import Hold, Item
+from stocktake.model.text import sentence, some
 from stocktake.source import Source
 
-_REVIEW = "See them with `stocktake review`, then settle them with --accept or --reject."
-CAUSES = {
-    "parser": "the field's parser has changed",
-    "place": "they were read from a part of the page where this field has never been",
-    "drift": "most values moved at once, in a way that ordinary trade doesn't",
-    "currency": "the page gives another currency than before",
-    "collapse": "many different values became one and the same",
-    "waiting": "a tenfold move waits for a second run to see it",
-    "outage": "nearly everything vanished at once",
-    "scope": "they left the listings when the scope changed",
-}
-_REMEDIES = {
-    "timeout": "Raise `timeout` or lower `concurrency` under [http], then `stocktake run --retry`.",
-    "selector_missing": "The site may have changed: check the selector with `stocktake try`.",
-    "invalid": "See what was read with `stocktake why`; a `pattern` or `locale` may be needed.",
-    "auth_wall": "Check the credentials, or add a [login] table.",
-    "blocked": "The site refuses the collector. Lower `rate`, or ask its owner for access.",
-    "rate_limited": "Lower `rate` under [http], then `stocktake run --retry`.",
-    "robots": "The site's robots.txt forbids these pages, or could not be read.",
-    "held": _REVIEW,
-    "no_item": "Check the routes and the key's selector with `stocktake try`.",
-    "not_found": "Check that the routes still list these items: `stocktake try`.",
-    "wrong_item": "See where the addresses lead with `stocktake why`, and check the key.",
-}
 _MIN_ITEMS_FOR_VARIETY = 10
+_EXAMPLES = 3
 
 
-def _remedy(reason: str, kind: RunKind) -> str:
-    if kind == "ingest" and reason != "held":
-        return "Check the scraper's output; `stocktake why` shows what was read."
-    return _REMEDIES.get(reason, "Try `stocktake run --retry`.")
+def _shown(value: object, currency: str | None) -> str:
+    if isinstance(value, str):
+        return repr(value[:40])
+    return "nothing" if value is None else f"{str(value)[:40]} {currency or ''}".strip()
 
 
-def coverage_findings(
-    source: Source, fields: Mapping[str, FieldCounts], totals: Counts, kind: RunKind
-) -> tuple[list[Alert], list[Alert]]:
-    alerts: list[Alert] = []
-    notices: list[Alert] = []
-    floor = source.contract.field_floor
-    for name, counts in fields.items():
-        if counts.coverage is None or counts.coverage >= floor:
-            continue
-        # A tenfold move has a notice of its own, and asks nothing of anyone.
-        waiting = min(totals.held.get((name, "waiting"), Examples()).count, counts.held)
-        due = counts.changed + counts.unchanged + counts.unknown
-        if waiting and (due - counts.unknown + waiting) / due >= floor:
-            continue
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in counts.reasons.items())
-        finding = Alert(
-            kind="field_coverage",
-            field=name,
-            message=f"{name} was observed on {int(counts.coverage * 1000) / 10:g}% of items, "
-            f"below the floor of {floor * 100:g}% ({reasons}). Known values were kept.",
-            next_step=_remedy(next(iter(counts.reasons)), kind),
-            level=1 - counts.coverage,
-        )
-        required = name not in source.fields or source.fields[name].required
-        (alerts if required else notices).append(finding)
-    if kind != "retry" and not totals.items.seen and not alerts:
-        alerts.append(
-            Alert(
-                kind="field_coverage",
-                field=source.item.key,
-                message="No item was read.",
-                next_step=_remedy("no_item", kind),
-                level=1,
+class Held:
+    """The changes to one field that are held for one cause."""
+
+    def __init__(self) -> None:
+        self._count = self._latest = 0
+        self._examples: dict[str, str] = {}
+        self._segments: set[str] = set()  # two are enough to know that it is not one
+
+    def add(self, hold: Hold, item: Item | None = None, name: str = "") -> None:
+        self._count += 1
+        self._latest = max(self._latest, (hold.since or hold.seen).run)
+        if item and item.values and len(self._segments) < 2:
+            self._segments.add(item.segment)
+        if item and len(self._examples) < _EXAMPLES:
+            was = (item.currencies or {}).get(name)
+            signs = (was, hold.currency) if was != hold.currency else (None, None)
+            before, after = map(_shown, (item.values.get(name), hold.value), signs)
+            self._examples[item.key] = f"{item.key} ({before} → {after})"
+
+    def finding(self, name: str, cause: str, why: str, *, rejected: bool) -> Alert:
+        keys, examples = tuple(self._examples), list(self._examples.values())
+        such_as = f", such as {', '.join(examples)}" if examples else ""
+        if rejected:
+            said = f"{some(self._count, 'rejected value')} of {name} stayed unwritten{such_as}."
+            step = "To take them after all: `stocktake review --rejected --accept`."
+            return Alert(
+                kind="rejected", field=name, message=said, next_step=step, keys=keys, tell="never"
             )
-        )
-    return alerts, notices
-
-
-def held_alerts(counts: Counts, gates: Mapping[str, Gate]) -> Iterator[Alert]:
-    for name, gate in gates.items():
-        if gate.parser:
-            held = counts.held.get((name, "parser"))
-            yield Alert(
-                kind="held",
-                field=name,
-                cause="parser",
-                message=f"The parser of {name} has changed, and {gate.parser}. "
-                f"{some(held.count if held else 0, 'change')} held.",
-                next_step="Undo the edit, or check it with `stocktake review` and --accept it.",
-                keys=held.keys if held else (),
+        segment = min(self._segments) if len(self._segments) == 1 and cause == "drift" else ""
+        what = f"{some(self._count, 'change')} to {name}{f' in {segment}' if segment else ''}"
+        why = sentence(why)
+        said = f"{what} held{such_as}. {why}"
+        if cause == "waiting":
+            return Alert(kind="waiting", field=name, message=said, keys=keys, tell="never")
+        step = "See them with `stocktake review`, then add --accept or --reject."
+        if cause == "parser":
+            step = (
+                f"Undo the edit, or see them with `stocktake review --field {name}` and --accept."
             )
-    for (name, cause), held in counts.held.items():
-        if cause == "waiting" or (cause == "parser" and gates[name].parser):
-            continue
-        segments = sorted(gates[name].drift.segments) if cause == "drift" else []
-        where = f" in {', '.join(segments[:5])}" if any(segments) else ""
-        yield Alert(
+        alert = Alert(
             kind="held",
             field=name,
             cause=cause,
-            segment=segments[0] if len(segments) == 1 else None,
-            message=f"{some(held.count, 'change')} to {name}{where} held: {CAUSES[cause]}.",
-            next_step=_REVIEW,
-            keys=held.keys,
+            segment=segment or None,
+            message=said,
+            next_step=step,
+            keys=keys,
+            level=self._count,
+            brief=f"{what}{f', such as {examples[0]}' if examples else ''}",
+            why=why,
         )
-    if counts.vanished.count:
+        # Holds that are new make a new alert, which a standing one must not hide.
+        return identified(alert, self._latest * (cause != "parser"))
+
+
+def item_alerts(source: Source, counts: Counts, full: bool) -> Iterator[Alert]:
+    if full and not (counts.items.seen or counts.items.unread or counts.vanished.count):
+        step = "Check the routes and the key's selector with `stocktake try`."
+        yield Alert(
+            kind="field_coverage",
+            field=source.item.key,
+            cause="no_item",
+            message="No item was read.",
+            next_step=step if source.routes else "Check the scraper's output.",
+            level=1,
+        )
+    if vanished := counts.vanished.count:
         yield Alert(
             kind="held",
             field="_status",
             cause="outage",
-            message=f"{some(counts.vanished.count, 'item')} vanished at once. "
-            "That is taken for an outage, and none was retired.",
+            message=f"{some(vanished, 'item')} vanished at once, such as "
+            f"{', '.join(counts.vanished.keys[:_EXAMPLES])}. That is taken for an outage, and "
+            "none was retired.",
             next_step="If they are really gone: `stocktake review --field _status --accept`.",
             keys=counts.vanished.keys,
+            # The loss of a part is told as a drop, once. That of the catalog stands.
+            tell="always" if vanished > counts.items.seen else "never",
         )
-
-
-def item_alerts(source: Source, counts: Counts) -> Iterator[Alert]:
     if collisions := counts.collisions.count:
         yield Alert(
             kind="key_collision",
@@ -129,6 +108,8 @@ def item_alerts(source: Source, counts: Counts) -> Iterator[Alert]:
             next_step="Choose a key that tells them apart, or set `variants` under [item].",
             keys=counts.collisions.keys,
             level=collisions,
+            tell="once",
+            noise=2 * sqrt(collisions),
         )
     if excluded := counts.excluded.count:
         yield Alert(
@@ -153,14 +134,7 @@ def _field_notice(kind: str, name: str, message: str, next_step: str = "") -> Al
     return Alert(kind=kind, field=name, message=message, next_step=next_step)
 
 
-def item_notices(counts: Counts, conflicts: Mapping[str, int]) -> Iterator[Alert]:
-    for (name, cause), held in counts.held.items():
-        if cause == "waiting":
-            said = f"{some(held.count, 'tenfold move')} in {name} will wait for a second run."
-            yield Alert(kind="waiting", field=name, message=said, keys=held.keys)
-    for name, count in counts.rejected.items():
-        said = f"{some(count, 'rejected value')} of {name} stayed unwritten."
-        yield _field_notice("rejected", name, said)
+def item_notices(counts: Counts) -> Iterator[Alert]:
     for name, count in counts.long_missing.items():
         yield _field_notice(
             "long_missing",
@@ -172,9 +146,6 @@ def item_notices(counts: Counts, conflicts: Mapping[str, int]) -> Iterator[Alert
     for name, count in counts.disagreements.items():
         said = f"Routes disagree on {name} for {some(count, 'item')}; the page or first route won."
         yield _field_notice("routes_disagree", name, said)
-    for name, count in conflicts.items():
-        said = f"The selectors of {name} disagree on {some(count, 'item')}; the first one won."
-        yield _field_notice("selectors_disagree", name, said)
     if count := counts.items.dead_links:
         said = f"{some(count, 'listed link')} led to no page, and never gave an item."
         yield Alert(kind="dead_links", message=said)

@@ -1,12 +1,13 @@
 """Reduces all that a run saw of one item to one observation per field."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from msgspec import Struct, field
 
 from stocktake.model.items import FAILED_PAGE, PAGE, PAGE_NOT_DUE, Case, Item, Sighting
 from stocktake.model.observation import Reading, Unknown
+from stocktake.source import Source
 
 _COLLIDED = Unknown("wrong_item", "two different items have this key")
 _OUTRANKED = Unknown("partial", "it was shown only by a route that is usually overruled on it")
@@ -41,6 +42,13 @@ class Seen(Struct, gc=False):
         """Whether a second selector read the same value."""
         source = self.source_of(name)
         return bool(source and source.layout and name in source.layout.confirmed)
+
+
+def segment_of(source: Source, values: Mapping[str, Any]) -> str:
+    value = values.get(source.item.segment) if source.item.segment else None
+    if isinstance(value, list):
+        value = value[0] if value else None
+    return "" if value is None else str(value)
 
 
 def merge(case: Case, volatile: Collection[str], listings_complete: bool) -> Seen:

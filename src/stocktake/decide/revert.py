@@ -4,8 +4,8 @@ from collections.abc import Container, Sequence
 
 from msgspec.structs import replace
 
+from stocktake.decide.merge import segment_of
 from stocktake.decide.review import retire
-from stocktake.decide.settle import segment_of
 from stocktake.model.items import (
     RETIRED,
     Confirmation,

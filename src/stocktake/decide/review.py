@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from stocktake.decide.settle import segment_of
+from stocktake.decide.merge import segment_of
 from stocktake.model.items import Entry, Item, Outcome, Standing, Status
 from stocktake.source import Source
 

@@ -3,7 +3,6 @@
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from stocktake.model.alerts import Alert
 from stocktake.model.browse import STATUS
@@ -21,6 +20,8 @@ class Selection(Struct, frozen=True):
     segment: str | None = None
     alert: str | None = None
     cause: str | None = None
+    key: str | None = None
+    rejected: bool = False  # the values that were rejected, in place of those that wait
 
 
 class Selected:
@@ -29,29 +30,36 @@ class Selected:
         names = [*source.columns, STATUS]
         if asked.field is not None and asked.field not in names:
             raise UsageError(f"There is no field `{asked.field}`. {suggest(asked.field, names)}")
-        self.alerts = [alert for alert in memory.alerts if _takes_alert(asked, alert)]
-        self.takes_holds = True
-        if asked.alert is None:
-            return
-        if not self.alerts:
-            standing = ", ".join(alert.id for alert in memory.alerts) or "none"
-            raise UsageError(f"There is no standing alert {asked.alert}. Standing: {standing}.")
-        self.takes_holds = False
-        if subject := held_subject(self.alerts[0]):
-            self.takes_holds = True
-            self._asked = replace(asked, field=subject[0], cause=subject[1])
+        self.alerts, self.notices = self._among(memory.alerts), self._among(memory.notices)
+        self._subjects: set[tuple[str, str] | None] | None = None
+        if asked.alert is not None:
+            if not (named := [*self.alerts, *self.notices]):
+                standing = ", ".join(alert.id for alert in memory.alerts) or "none"
+                raise UsageError(f"There is no standing alert {asked.alert}. Standing: {standing}.")
+            self._subjects = set(map(held_subject, named))
+        self.takes_holds = self._subjects != {None}
+
+    def _among(self, alerts: list[Alert]) -> list[Alert]:
+        """The parts of them that were asked for."""
+        asked = self._asked
+        return [
+            part
+            for alert in ([] if asked.rejected or asked.key else alerts)
+            for part in alert.each
+            if asked.alert in (None, alert.id, part.id) and _takes_alert(asked, part)
+        ]
 
     @property
     def spans_catalog(self) -> bool:
         """Only such a verdict can settle what all items share: a parser, or the scope."""
-        return self.takes_holds and self._asked.segment is None
+        return self.takes_holds and self._asked.segment is None and self._asked.key is None
 
-    def holds(self, item: Item) -> dict[str, Hold]:
+    def holds(self, item: Item, *, rejected: bool = False) -> dict[str, Hold]:
         held = item.standing.held if item.standing else {}
         chosen = {
             name: hold
             for name, hold in held.items()
-            if self._is_open(name, hold) and self._takes(item, name, hold.cause)
+            if self._is_open(name, hold) != rejected and self._takes(item, name, hold.cause)
         }
         # A price is never written without its currency, nor a currency without its prices.
         if any(hold.cause == "currency" for hold in chosen.values()):
@@ -59,7 +67,7 @@ class Selected:
         return {name: hold for name, hold in chosen.items() if name in self._columns}
 
     def removal(self, item: Item) -> Literal["outage", "scope"] | None:
-        standing = item.standing
+        standing = None if self._asked.rejected else item.standing
         if standing and standing.excluded and self._takes(item, STATUS, "scope"):
             return "scope"
         if standing and standing.vanished and self._takes(item, STATUS, "outage"):
@@ -67,19 +75,19 @@ class Selected:
         return None
 
     def parsers(self) -> list[str]:
-        field = self._asked.field
-        if not self.spans_catalog or self._asked.cause not in (None, "parser"):
+        if not self.spans_catalog:
             return []
-        return [
-            name
-            for name in self._memory.held_parsers
-            if field == name or (field is None and not self._was_rejected(name))
-        ]
+        held = (name for name in self._memory.held_parsers if self._is_about(name, "parser"))
+        return [name for name in held if self._takes_parser(name)]
+
+    def _takes_parser(self, name: str) -> bool:
+        """Only a verdict that names the field, or what was rejected, takes a rejection back."""
+        return self._asked.field == name or self._was_rejected(name) == self._asked.rejected
 
     def _is_open(self, name: str, hold: Hold) -> bool:
         if hold.cause == "parser" and self._was_rejected(name):
-            return self._asked.field == name  # only a verdict that names the field takes that back
-        return not hold.rejected
+            return self._takes_parser(name)
+        return hold.rejected == self._asked.rejected
 
     def _was_rejected(self, name: str) -> bool:
         parser = self._memory.held_parsers.get(name)
@@ -87,7 +95,12 @@ class Selected:
 
     def _takes(self, item: Item, name: str, cause: str) -> bool:
         asked = self._asked
-        return _agree((asked.field, name), (asked.segment, item.segment), (asked.cause, cause))
+        is_there = _agree((asked.segment, item.segment), (asked.key, item.key))
+        return is_there and self._is_about(name, cause)
+
+    def _is_about(self, name: str, cause: str) -> bool:
+        is_named = self._subjects is None or (name, cause) in self._subjects
+        return is_named and _agree((self._asked.field, name), (self._asked.cause, cause))
 
 
 def held_subject(alert: Alert) -> tuple[str, str] | None:
@@ -98,13 +111,9 @@ def held_subject(alert: Alert) -> tuple[str, str] | None:
 
 
 def _takes_alert(asked: Selection, alert: Alert) -> bool:
-    if asked.cause and alert.kind == "field_coverage":
-        is_whole = asked.cause != "waiting" and asked.segment is None
-        return is_whole and asked.field in (alert.field, STATUS)
     field, cause = held_subject(alert) or (alert.field, None)
     return _agree(
         (asked.cause, cause),
-        (asked.alert, alert.id),
         (asked.field, field),
         (asked.segment, alert.segment),
     )

@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stocktake.decide.currency import changes_currency, currency_to_keep
-from stocktake.decide.gates import Gate, cause_to_hold
+from stocktake.decide.gates import Gates
+from stocktake.decide.gates.currency import currency_to_keep
 from stocktake.decide.life import Circumstances, fate, is_listed
-from stocktake.decide.merge import Seen
+from stocktake.decide.merge import Seen, segment_of
 from stocktake.decide.refresh import is_fresh, refresh_spans
 from stocktake.decide.table import decide
 from stocktake.model.items import (
     PAGE,
     RETIRED,
     Case,
-    Cause,
     Confirmation,
     Entry,
     Hold,
@@ -27,31 +26,21 @@ from stocktake.source import Source
 _NOT_LISTED = Unknown("not_found", "no route listed it")
 _ONLY_NAMED = Unknown("not_found", "a route named it, but no page or row showed it")
 _NOT_SHOWN = Unknown("selector_missing", "no page or row of this run showed it")
-_UNREAD = "invalid", "selector_missing"
 _REGULAR = Standing()
 _UNEVENTFUL = Entry()
-
-
-def segment_of(source: Source, values: Mapping[str, Any]) -> str:
-    value = values.get(source.item.segment) if source.item.segment else None
-    if isinstance(value, list):
-        value = value[0] if value else None
-    return "" if value is None else str(value)
 
 
 class Judge:
     """Holds what is the same for every item of a run."""
 
-    def __init__(self, source: Source, gates: Mapping[str, Gate], run: Circumstances) -> None:
+    def __init__(self, source: Source, gates: Gates, run: Circumstances) -> None:
         self._source, self._gates, self._run = source, gates, run
         fields = source.fields
         self._required = {n: n not in fields or fields[n].required for n in source.columns}
         self._refresh = refresh_spans(source)
-        self._prices = [name for name, gate in gates.items() if gate.type == "price"]
-        self._currencies = [name for name, gate in gates.items() if gate.type == "currency"]
+        self._prices = [name for name, spec in fields.items() if spec.type == "price"]
         # The next run judges a held parser again, on items that it must not have set aside.
-        self._will_replay = any(gate.parser for gate in gates.values())
-        self._all_open = all(gate == Gate(type=gate.type) for gate in gates.values())
+        self._will_replay = bool(gates.held_parsers)
 
     def settle(self, case: Case, seen: Seen) -> Outcome | None:
         """None when there is nothing to store."""
@@ -112,7 +101,7 @@ class Judge:
             entry.failure = seen.failed.failure
         elif seen.best is None and seen.page_due:
             entry.failure = _ONLY_NAMED if seen.routes else _NOT_LISTED
-        holds = self._holds(before, seen)
+        holds = self._gates.holds(before, seen)
         shape = []
         for name, required in self._required.items():
             previous = before.values.get(name)
@@ -125,7 +114,7 @@ class Judge:
                 shape.append("-" if decision.value is None else "v")
                 if decision.decision == "changed":
                     self._write(name, decision.value, item, entry)
-                    if self._is_newly_readable(name, before):
+                    if self._gates.corrects(name, before):
                         entry.corrected.append(name)
                 if name in seen.elsewhere:
                     self._cite_elsewhere(name, seen, standing, entry)
@@ -133,8 +122,10 @@ class Judge:
             shape.append("?" if observation else ".")
             if previous is not None and (confirmation := before.confirmation(name)):
                 standing.confirmed[name] = confirmation
-            if hold := self._hold(name, holds.get(name), before, seen):
+            if isinstance(hold := holds.get(name), Hold):
                 standing.held[name] = hold
+            elif name in was.held and self._gates.keeps(name, was.held[name]):
+                standing.held[name] = was.held[name]
             if isinstance(observation, Unknown):
                 self._record_unknown(name, observation, before, seen, standing, entry)
             elif name in was.unknown:
@@ -148,17 +139,13 @@ class Judge:
                 kept = item.currencies or {}
                 item.currencies = kept | {name: currency_to_keep(kept.get(name), currency)}
 
-    def _is_newly_readable(self, name: str, before: Item) -> bool:
-        """The site showed a value all along, and only the new parser can read it."""
-        was_unread = (before.standing or _REGULAR).unknown.get(name) in _UNREAD
-        return was_unread and name not in before.values and self._gates[name].reparsed
-
     def _observation(
-        self, name: str, seen: Seen, entry: Entry, holds: Mapping[str, Cause]
+        self, name: str, seen: Seen, entry: Entry, holds: Mapping[str, Hold | Unknown]
     ) -> Complete | Unknown | None:
         """None for a field that was not due."""
         if name in seen.values:
-            return Unknown("held", holds[name]) if name in holds else Complete(seen.values[name])
+            stop = holds.get(name) or Complete(seen.values[name])
+            return Unknown("held", stop.cause) if isinstance(stop, Hold) else stop
         if name in seen.unknown and not entry.failure:
             return seen.unknown[name]
         if entry.failure:
@@ -166,48 +153,6 @@ class Judge:
             no_item = entry.failure.reason == "selector_missing"
             return Unknown("wrong_item", entry.failure.detail) if no_item else entry.failure
         return _NOT_SHOWN if seen.page_due and self._run.full else None
-
-    def _holds(self, before: Item, seen: Seen) -> dict[str, Cause]:
-        holds: dict[str, Cause] = {}
-        if self._all_open and not (before.values or before.standing):
-            return holds  # nothing to compare with, as in all of a first run
-        segment = before.segment or segment_of(self._source, seen.values)
-        changing = [n for n, value in seen.values.items() if value != before.values.get(n)]
-        for name in changing:
-            if name == self._source.item.key and not before.values:
-                continue  # an item that is stored at all has its key
-            gate, value = self._gates[name], seen.values[name]
-            if cause := cause_to_hold(gate, name, value, before, segment, seen, self._run.full):
-                holds[name] = cause
-        # A price means nothing without its currency, so the two are written together or not at all.
-        prices = [name for name in self._prices if seen.values.get(name) is not None]
-        if any(name in holds for name in self._currencies):
-            return holds | dict.fromkeys(prices, "currency")
-        if foreign := [name for name in prices if changes_currency(name, before, seen)]:
-            # A price that the item never had before has no earlier currency of its own.
-            first = [name for name in prices if name not in before.values]
-            for name in (*foreign, *first):
-                holds.setdefault(name, "currency")
-        return holds
-
-    def _hold(self, name: str, cause: Cause | None, before: Item, seen: Seen) -> Hold | None:
-        """With no `cause`, the field was not observed, and an earlier hold on it stands."""
-        earlier = before.standing.held.get(name) if before.standing else None
-        if cause is None:
-            return earlier if earlier and not self._gates[name].has_lapsed(earlier) else None
-        source, value = seen.source_of(name), seen.values[name]
-        assert source is not None and source.evidence is not None
-        return Hold(
-            value,
-            cause,
-            Confirmation(self._run.run, self._run.at, source.evidence),
-            seen.currency_of(name),
-            seen.place_of(name),
-            rejected=bool(earlier and earlier.rejected and earlier.value == value),
-            correction=cause == "parser"
-            or self._is_newly_readable(name, before)
-            or bool(earlier and earlier.correction and earlier.value == value),
-        )
 
     @staticmethod
     def _write(name: str, value: Any, item: Item, entry: Entry) -> None:

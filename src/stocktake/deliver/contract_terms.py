@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from stocktake.decide.alerts import joined
 from stocktake.deliver.contract import concluded
 from stocktake.discover import fixed_filters
 from stocktake.model.alerts import Alert
@@ -28,7 +29,8 @@ def draw_up(
 ) -> Contract:
     terms, measured_at = source.contract, datetime.fromisoformat(report.started_at)
     own_routes = source.routes if report.kind == "collect" else {}
-    raised = [*report.alerts, *report.notices]
+    raised = [part for alert in (*report.alerts, *report.notices) for part in alert.each]
+    told = {part.id for alert in memory.notices for part in alert.each}
     contract = Contract(
         source=source.name,
         run=report.run,
@@ -42,7 +44,9 @@ def draw_up(
         coverage=coverage,
         fields=fields,
         alerts=_for_a_buyer(alert for alert in memory.alerts if alert.kind != "contract"),
-        accepted_alerts=_for_a_buyer(a for a in raised if a.id in memory.accepted_alerts),
+        accepted_alerts=_for_a_buyer(
+            joined(a for a in raised if a.id in memory.accepted_alerts or a.id in told)
+        ),
         measured_at=measured_at,
         delivered_at=_moment(now),
         expires_at=measured_at,
@@ -87,4 +91,4 @@ def _access(source: Source) -> Access:
 
 def _for_a_buyer(alerts: Iterable[Alert]) -> tuple[Alert, ...]:
     """Without the next step, which is the supplier's to take."""
-    return tuple(replace(alert, next_step="") for alert in alerts)
+    return tuple(replace(alert, next_step="", parts=[]) for alert in alerts)

@@ -8,7 +8,6 @@ from stocktake.model.observation import Layout, Reading, Reason, Unknown
 
 Status: TypeAlias = Literal["live", "unseen", "gone", "out_of_scope"]
 RETIRED = "gone", "out_of_scope"  # the statuses that an export leaves out
-Cause: TypeAlias = Literal["parser", "place", "drift", "currency", "collapse", "waiting"]
 # What hints that an item was removed: a 404 or 410, a page that is not the item's, or its absence
 # from a complete listing.
 Sign: TypeAlias = Literal["dead", "displaced", "absent"]
@@ -29,12 +28,14 @@ class Hold(Struct, frozen=True, omit_defaults=True):
     """A change that a gate kept from being written."""
 
     value: Any
-    cause: Cause
+    cause: str  # a gate's
     seen: Confirmation
     currency: str | None = None
-    place: str | None = None
     rejected: bool = False
     correction: bool = False  # the parser changed, not the site
+    since: Confirmation | None = None  # its first sighting, if there have been more
+    sightings: int = 1
+    lessons: dict[str, Any] = field(default_factory=dict)  # by gate, should a review accept it
 
 
 class Standing(Struct, omit_defaults=True):

@@ -24,9 +24,20 @@ class Parser(Struct, frozen=True):
 class Habit(Struct):
     """How much a field usually changes."""
 
-    shares: list[float] = field(default_factory=list)  # in recent runs that held none of it
-    # By segment: the last two runs in which it drifted, and the changes were written.
+    shares: list[float] = field(default_factory=list)  # written, in recent runs
+    # Only in a ledger of format 1. By segment: the last two runs whose drift was written.
     drifts: dict[str, list[int]] = field(default_factory=dict)
+
+    def is_lifted(self, run: int) -> bool:
+        """Drift that was usual goes on passing, until the gates have learnt it in their own way."""
+        return any(len(runs) > 1 and run - runs[-2] <= 8 for runs in self.drifts.values())
+
+
+class Told(Struct):
+    """A surprise that has been told."""
+
+    level: float = 0.0  # the worst
+    levels: list[float] = field(default_factory=list)  # in the runs since
 
 
 class Rules(Struct, frozen=True):
@@ -35,6 +46,7 @@ class Rules(Struct, frozen=True):
     parsers: dict[str, Parser]
     places: dict[str, list[str]]
     scope_version: str
+    lessons: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
 
 
 class Memory(Struct):
@@ -43,14 +55,18 @@ class Memory(Struct):
     rejected_parsers: dict[str, str] = field(default_factory=dict)  # field -> version
     places: dict[str, list[str]] = field(default_factory=dict)
     habits: dict[str, Habit] = field(default_factory=dict)
+    gates: dict[str, dict[str, Any]] = field(default_factory=dict)  # by field and gate
+    lessons: dict[str, dict[str, list[Any]]] = field(default_factory=dict)  # from reviews, likewise
     plans: dict[str, dict[str, Any]] = field(default_factory=dict)
     unreadable_rows: dict[str, int] = field(default_factory=dict)  # the fewest yet, by route
     scope_version: str = ""
     held_scope_version: str = ""
     alerts: list[Alert] = field(default_factory=list)  # standing
+    notices: list[Alert] = field(default_factory=list)  # standing too, but told or accepted
+    told: dict[str, Told] = field(default_factory=dict)  # by an alert's id
     accepted_alerts: dict[str, float] = field(default_factory=dict)  # id -> the level accepted
     watch: Watch = field(default_factory=Watch)
 
     @property
     def rules(self) -> Rules:
-        return Rules(self.parsers, self.places, self.scope_version)
+        return Rules(self.parsers, self.places, self.scope_version, self.lessons)

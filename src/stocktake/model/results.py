@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from stocktake.model.alerts import Alert
-from stocktake.model.items import Cause, Status
+from stocktake.model.items import Status
 from stocktake.model.notebook import html_table
 from stocktake.model.observation import Reason
 
@@ -79,7 +79,8 @@ class HeldGroup(Struct, kw_only=True):
     """The changes to one field that are held for one cause. Removals are the field `_status`."""
 
     field: str
-    cause: Cause | Literal["outage", "scope"]
+    cause: str  # a gate's, or "outage" or "scope"
+    why: str = ""
     count: int = 0
     changes: list[HeldChange] = msgspec.field(default_factory=list)  # the first of them
 
@@ -89,5 +90,7 @@ class Review(Struct, kw_only=True):
 
     held: list[HeldGroup] = msgspec.field(default_factory=list)
     alerts: list[Alert] = msgspec.field(default_factory=list)
+    notices: list[Alert] = msgspec.field(default_factory=list)  # told or accepted, and still so
+    rejected: list[HeldGroup] = msgspec.field(default_factory=list)  # earlier, and still shown
     verdict: Literal["accept", "reject"] | None = None
     run: int | None = None  # the run that records the verdict

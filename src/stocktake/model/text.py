@@ -31,3 +31,7 @@ def value_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     return format(value, "f") if isinstance(value, Decimal) else encode_json(value).decode()
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."

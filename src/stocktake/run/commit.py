@@ -11,9 +11,8 @@ from msgspec.structs import replace
 
 from stocktake.collect.collected import Collected
 from stocktake.decide import findings
-from stocktake.decide.alerts import identified, split_accepted
+from stocktake.decide.alerts import sort_alerts
 from stocktake.decide.counts import Counts
-from stocktake.decide.gates import Gate
 from stocktake.decide.life import Circumstances
 from stocktake.ledger import Ledger
 from stocktake.ledger.docket import Docket
@@ -70,14 +69,11 @@ class _Commit:
             fields=counts.fields(),
             routes=collected.routes,
         )
-        judged = report.fields if collected.full else self._fields_after_retry(counts)
-        alerts, notices = findings.coverage_findings(self.source, judged, counts, collected.kind)
-        self.alerts += alerts
-        self.notices += notices
         if collected.full:
             self._note_scope(counts)
             self._assess(report, unread)
-        self._sort_alerts(report)
+        found = self.alerts, self.notices
+        report.alerts, report.notices = sort_alerts(*found, self.memory, collected.full)
         now = self.ledger.runs.forward(clock())
         report.finished_at = iso(now)
         self._record(report, RunHead(self.run, collected.kind, started_at, now))
@@ -98,24 +94,21 @@ class _Commit:
             collected.set_aside(self.run)
         docket = Docket(self.ledger, self.run, routes, collected.full)
         deciding = Deciding(source, docket, stop)
-        gating = Gating(self.ledger, self.memory, collected.parsers, self.run)
         run = self._circumstances()
-        if is_first:
-            gates = {name: Gate() for name in source.columns}
-            gates |= {name: Gate(type=spec.type) for name, spec in source.fields.items()}
-        else:
-            census = deciding.count(run)
-            gates = gating.judge(docket, deciding.tally, census.active)
-            key_held = bool(gates[source.item.key].parser)
-            run = replace(
-                run, outage=census.is_outage, outage_over=census.is_outage_over, key_held=key_held
-            )
-        counts = deciding.settle(gates, run, gating.added, counted=not is_first)
+        gating = Gating(self.ledger, self.memory, collected.parsers, run)
+        census = deciding.count(gating, run, is_first=is_first)
+        gating.judge(docket.sightings)
+        key_held = source.item.key in gating.held_parsers
+        run = replace(
+            run, outage=census.is_outage, outage_over=census.is_outage_over, key_held=key_held
+        )
+        counts = deciding.settle(gating, run)
         unread = sort_strays(strays, self._sitemaps(), counts)
         unread.missed.update(deciding.only_listed)
-        gating.learn(deciding.tally, gates, counts.fields(), collected.full)
-        self.alerts += [*findings.held_alerts(counts, gates), *findings.item_alerts(source, counts)]
-        self.notices += [*gating.notices, *findings.item_notices(counts, deciding.tally.conflicts)]
+        fields = counts.fields() if collected.full else self._fields_after_retry(counts)
+        alerts, notices = gating.learn(fields)
+        self.alerts += [*alerts, *findings.item_alerts(source, counts, collected.full)]
+        self.notices += [*notices, *findings.item_notices(counts)]
         untried = source.columns if is_first else gating.added
         self.notices += findings.first_run_notices(source, counts, untried)
         collected.capped = len(collected.capped_families) + capped_pages(self.ledger.db)
@@ -168,20 +161,6 @@ class _Commit:
         report.coverage, self.memory.watch = found.coverage, found.watch
         self.alerts += found.alerts
         self.notices += found.notices
-
-    def _sort_alerts(self, report: Report) -> None:
-        memory = self.memory
-        report.alerts, tolerated = split_accepted(self.alerts, memory.accepted_alerts)
-        report.notices = [*tolerated, *map(identified, self.notices)]
-        if self.collected.full:
-            memory.alerts = report.alerts
-            raised = {alert.id for alert in [*report.alerts, *tolerated]}
-            memory.accepted_alerts = {
-                k: v for k, v in memory.accepted_alerts.items() if k in raised
-            }
-        else:
-            others = [alert for alert in memory.alerts if alert.kind != "field_coverage"]
-            memory.alerts = list({a.id: a for a in [*others, *report.alerts]}.values())
 
     def _record(self, report: Report, head: RunHead) -> None:
         ledger, collected = self.ledger, self.collected

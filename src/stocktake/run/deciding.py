@@ -1,18 +1,20 @@
 """Two passes over a run's open items: the first counts for the gates, the second settles."""
 
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from stocktake.decide.counts import Counts
-from stocktake.decide.gates import Gate
+from stocktake.decide.gates import Gates
 from stocktake.decide.life import Census, Circumstances, is_sold_out
 from stocktake.decide.merge import Seen, merge
 from stocktake.decide.settle import Judge
-from stocktake.decide.tally import Tally
 from stocktake.ledger.docket import Docket, Settled
 from stocktake.model.errors import Interrupted
 from stocktake.model.items import Case
 from stocktake.source import Source
+
+_FIRST_CASES = 5_000
 
 
 class Deciding:
@@ -20,7 +22,6 @@ class Deciding:
         self._source, self._docket, self._stop = source, docket, stop
         self._volatile = {name for name, spec in source.fields.items() if spec.volatile}
         self._unchanged = docket.unchanged()
-        self.tally = Tally(source)
         # Listed, by the routes in each mask, under a key that has never been read.
         self.only_listed: dict[int, int] = {}
 
@@ -32,32 +33,23 @@ class Deciding:
             yield [(case, merge(case, self._volatile, run.listings_complete)) for case in cases]
         raise Interrupted("Stopped before the commit. The next run resumes this one.")
 
-    def count(self, run: Circumstances) -> Census:
+    def count(self, gates: Gates, run: Circumstances, *, is_first: bool) -> Census:
+        """A first run is gated on its first cases alone."""
         census = Census()
         for group in self._unchanged:
             census.active += group.count
-            self.tally.add_unchanged(group.segment, group.shape, group.count)
-            if group.layout:
-                self.tally.add_layout(group.layout, group.count)
-        for batch in self._batches(run):
-            for case, seen in batch:
-                item = case.item
-                self.tally.add(case.key, item, seen)
-                if item and item.status in ("live", "unseen"):
-                    census.add(self._source, item, seen, run)
+            gates.count_unchanged(group.segment, group.shape, group.layout, group.count)
+        pairs = chain.from_iterable(self._batches(run))
+        for case, seen in islice(pairs, _FIRST_CASES if is_first else None):
+            item = case.item
+            gates.count(case.key, item, seen)
+            if item and item.status in ("live", "unseen"):
+                census.add(self._source, item, seen, run)
         return census
 
-    def settle(
-        self,
-        gates: Mapping[str, Gate],
-        run: Circumstances,
-        added: Collection[str],
-        *,
-        counted: bool,
-    ) -> Counts:
-        """A first run needs no gates, and so learns its places here, in its only pass."""
+    def settle(self, gates: Gates, run: Circumstances) -> Counts:
         judge = Judge(self._source, gates, run)
-        counts = Counts(self._source, run.listings_complete, added)
+        counts = Counts(self._source, run.listings_complete, gates.added)
         for group in self._unchanged:
             counts.add_unchanged(group.shape, group.count)
         is_only_route = len(self._source.routes) <= 1
@@ -71,8 +63,6 @@ class Deciding:
                         self.only_listed[seen.routes] = self.only_listed.get(seen.routes, 0) + 1
                     continue
                 layout = seen.best.layout if seen.best else None
-                if not counted and (layout or seen.elsewhere):
-                    self.tally.add(case.key, None, seen)
                 counts.add(outcome, seen)
                 # Being sold out matters only as the reason why a route leaves an item out.
                 may_be_left_out = not (is_only_route and outcome.routes)

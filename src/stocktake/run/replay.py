@@ -1,17 +1,15 @@
 """Feeds the parser gate: reads the same archived bytes with the accepted parser and the new one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from stocktake.collect.parsers import as_it_was
-from stocktake.decide.parser import Replayed, objection
-from stocktake.decide.tally import Tally
+from stocktake.decide.gates.parser import Replayed, objection
 from stocktake.extract import Extractor
 from stocktake.ledger import Ledger
-from stocktake.ledger.docket import Docket
 from stocktake.ledger.evidence import archived_reply, captures
 from stocktake.model.http import Response
-from stocktake.model.items import Item
+from stocktake.model.items import Item, Sighting
 from stocktake.model.memory import Parser
 from stocktake.model.observation import Complete, Observation, Reading, Unknown
 from stocktake.source.secrets import Secrets
@@ -22,16 +20,16 @@ _NOT_READ = Unknown("selector_missing")
 
 def replay(
     ledger: Ledger,
-    docket: Docket,
-    tally: Tally,
+    sightings: Callable[[list[str]], Mapping[str, list[Sighting]]],
+    changing: set[str],
     old: Mapping[str, Parser],
     new: Mapping[str, Parser],
 ) -> dict[str, str | None]:
     """The objection to each field in `old`, if any. One with no page to replay is left out."""
     drawn = set(ledger.items.sample(SAMPLE))
-    keys = drawn.union(*(tally.fields[name].keys for name in old))
+    keys = drawn | changing
     items = ledger.items.get(keys)
-    fresh = {s.evidence for found in docket.sightings(list(keys)).values() for s in found}
+    fresh = {s.evidence for found in sightings(list(keys)).values() for s in found}
     earlier = {
         confirmation.evidence
         for item in items.values()

@@ -35,7 +35,7 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
             if memory.parsers != rules.parsers:
                 _unsettle_all(ledger)
             memory.parsers, memory.places = rules.parsers, rules.places
-            memory.scope_version = rules.scope_version
+            memory.scope_version, memory.lessons = rules.scope_version, rules.lessons
             ledger.remember(memory, counts.run)
         ledger.runs.add_by_hand("revert", ledger.source.name, now)
     return counts

@@ -5,18 +5,19 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from stocktake.coverage.drops import without_departed
-from stocktake.decide.drift import note_drift
-from stocktake.decide.places import generalise, is_known
+from stocktake.decide.alerts import joined
+from stocktake.decide.gates import CAUSES
 from stocktake.decide.review import accept_holds, reject_holds, retire
 from stocktake.decide.selection import Selected, Selection, held_subject
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import captures
-from stocktake.model.alerts import Alert
 from stocktake.model.browse import STATUS
 from stocktake.model.items import Hold, Item, Outcome, Status
-from stocktake.model.memory import Habit
 from stocktake.model.results import HeldChange, HeldGroup, Review
+from stocktake.model.text import sentence
 
+_Groups = dict[tuple[str, str], HeldGroup]
+_LESSONS = 1_000  # for each gate and field
 _RETIRED: dict[str, Status] = {"outage": "gone", "scope": "out_of_scope"}
 
 
@@ -24,7 +25,7 @@ class Reviewing:
     def __init__(self, ledger: Ledger, selection: Selection) -> None:
         self._ledger, self._source, self._memory = ledger, ledger.source, ledger.memory()
         self._selected = Selected(self._source, self._memory, selection)
-        self._drifted: dict[tuple[str, str], int] = {}  # field, segment -> the run that saw it
+        self._of_rejected = selection.rejected
         self._departed: Counter[str] = Counter()  # by the segment that the verdict took them from
 
     def _batches(self) -> Iterator[list[Item]]:
@@ -32,32 +33,45 @@ class Reviewing:
             yield from self._ledger.items.irregular(["held", "vanished", "excluded"])
 
     def pending(self, examples: int) -> Review:
-        groups: dict[tuple[str, str], HeldGroup] = {}
+        waiting: _Groups = {}
+        rejected: _Groups = {}
         cited: list[tuple[HeldChange, int]] = []
         for item in (item for batch in self._batches() for item in batch):
-            for name, hold in self._selected.holds(item).items():
-                group = groups.setdefault(
-                    (name, hold.cause), HeldGroup(field=name, cause=hold.cause)
-                )
-                if change := _add(group, examples, item, item.values.get(name), hold.value):
-                    change.currency = hold.currency
-                    cited.append((change, hold.seen.evidence))
+            for groups, is_other in (waiting, False), (rejected, True):
+                for name, hold in self._selected.holds(item, rejected=is_other).items():
+                    group = self._group(groups, name, hold.cause)
+                    if change := _add(group, examples, item, item.values.get(name), hold.value):
+                        change.currency = hold.currency
+                        cited.append((change, hold.seen.evidence))
             if cause := self._selected.removal(item):
-                group = groups.setdefault((STATUS, cause), HeldGroup(field=STATUS, cause=cause))
+                group = self._group(waiting, STATUS, cause)
                 _add(group, examples, item, item.status, _RETIRED[cause])
         found = captures(self._ledger.db, (evidence for _, evidence in cited))
         for change, evidence in cited:
             if capture := found.get(evidence):
                 change.source_url, change.content_hash = capture.url, capture.hash
-        return Review(held=list(groups.values()), alerts=self._selected.alerts)
+        return Review(
+            held=list(waiting.values()),
+            alerts=joined(self._selected.alerts),
+            notices=joined(self._selected.notices),
+            rejected=[] if self._of_rejected else list(rejected.values()),
+        )
+
+    def _group(self, groups: _Groups, name: str, cause: str) -> HeldGroup:
+        if (name, cause) not in groups:
+            parts = (part for alert in self._memory.alerts for part in alert.each)
+            told = (part.why for part in parts if held_subject(part) == (name, cause))
+            why = next(told, "") or sentence(CAUSES.get(cause, cause))
+            groups[name, cause] = HeldGroup(field=name, cause=cause, why=why)
+        return groups[name, cause]
 
     def settle(self, verdict: Literal["accept", "reject"], examples: int, now: float) -> Review:
         """Call it within a transaction."""
         review, ledger = self.pending(examples), self._ledger
-        review.verdict = verdict
+        review.verdict, review.notices, review.rejected = verdict, [], []
         if verdict == "reject":
             # Only a value can be rejected. A removal or an alert stands until its cause is gone.
-            review.held = [group for group in review.held if group.field != STATUS]
+            review.held = [g for g in review.held if g.field != STATUS and not self._of_rejected]
             review.alerts = []
         if not review.held and not review.alerts:
             return review
@@ -92,18 +106,14 @@ class Reviewing:
 
     def _learn_from(self, item: Item, accepted: Mapping[str, Hold]) -> None:
         for name, hold in accepted.items():
-            known = self._memory.places.setdefault(name, [])
-            if hold.place and not is_known(hold.place, known):
-                known += generalise({hold.place: 1})
-            if hold.cause == "drift":
-                where = name, item.segment
-                self._drifted[where] = max(hold.seen.run, self._drifted.get(where, 0))
+            for gate, lesson in hold.lessons.items():
+                known = self._memory.lessons.setdefault(name, {}).setdefault(gate, [])
+                if lesson not in known:
+                    known[:] = [*known, lesson][-_LESSONS:]
 
     def _adopt(self, review: Review) -> None:
         """What was accepted is not held again, nor alerted as a loss."""
         memory = self._memory
-        for (name, segment), run in self._drifted.items():
-            note_drift(memory.habits.setdefault(name, Habit()), segment, run)
         for name in self._selected.parsers():
             memory.parsers[name] = memory.held_parsers.pop(name)
             memory.rejected_parsers.pop(name, None)
@@ -116,22 +126,16 @@ class Reviewing:
         memory = self._memory
         left = {(g.field, g.cause) for g in Reviewing(self._ledger, Selection()).pending(0).held}
         left |= {(name, "parser") for name in memory.held_parsers}
-        settled_fields = {group.field for group in review.held}
-        standing = []
-        for alert in memory.alerts:
-            if subject := held_subject(alert):
-                if subject in left:
-                    standing.append(alert)
-            elif alert not in review.alerts:
-                standing.append(alert)
-            elif not _follows_from(alert, settled_fields):
-                memory.accepted_alerts[alert.id] = alert.level
-        memory.alerts = standing
-
-
-def _follows_from(alert: Alert, settled_fields: set[str]) -> bool:
-    """Low coverage that the holds caused ends with them, and must not be tolerated next time."""
-    return alert.kind == "field_coverage" and bool({alert.field, STATUS} & settled_fields)
+        taken = {part.id for alert in review.alerts for part in alert.each}
+        standing, noticed = [], [part for alert in memory.notices for part in alert.each]
+        for part in (part for alert in memory.alerts for part in alert.each):
+            if (subject := held_subject(part)) in left or not (subject or part.id in taken):
+                standing.append(part)
+            elif not subject:
+                memory.accepted_alerts[part.id] = part.level
+                noticed.append(part)
+        memory.alerts = joined(standing)
+        memory.notices = joined(p for p in noticed if held_subject(p) in (None, *left))
 
 
 def _add(

@@ -25,10 +25,8 @@ def review() -> str:
         size = _CHANGES_A_PAGE if only else _EXAMPLES
         held = ledger.held(size, only, segment, request.args.get("after") or "")
         piled = [pile.alert for pile in held.piles]
-        alerts = [] if only else [alert for alert in ledger.alerts if alert not in piled]
-        # Low coverage that holds caused ends with them, so it is nothing to decide on its own.
-        fields = {pile.field for pile in held.piles if pile.cause != "waiting"}
-        alerts = [a for a in alerts if a.kind != "field_coverage" or a.field not in fields]
+        unpiled = [a for a in ledger.alerts if any(part not in piled for part in a.each)]
+        alerts = [] if only else unpiled
         return page(
             "review", ledger, held=held, alerts=alerts, only=only, segment=segment, pile_of=pile_of
         )

@@ -10,12 +10,9 @@ from typing import Any, get_args
 
 from flask import g
 from markupsafe import Markup, escape
-from msgspec.structs import replace
 
 from stocktake.coverage import shares
-from stocktake.decide.findings import CAUSES
-from stocktake.decide.folding import fold_alike
-from stocktake.model.alerts import Alert
+from stocktake.decide.gates import CAUSES
 from stocktake.model.items import Status
 from stocktake.model.results import Observed
 from stocktake.model.text import plain, some, value_text
@@ -96,13 +93,6 @@ def _folded(observations: Sequence[Observed]) -> list[tuple[Observed, list[str]]
     return list(told.values())
 
 
-def _alike_once(alerts: Sequence[Alert]) -> list[Alert]:
-    return [
-        replace(group[0], message=message, field=group[0].field if len(group) == 1 else None)
-        for message, group in fold_alike(alerts)
-    ]
-
-
 FILTERS: dict[str, Callable[..., Any]] = {
     "count": "{:,}".format,
     "some": some,
@@ -122,7 +112,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "spaced": lambda code: code.replace("_", " ").strip(),
     "shell": shlex.quote,
     "folded": _folded,
-    "alike_once": _alike_once,
     "paired": lambda names: [(name, name) for name in names],
     "verbatim": escape,  # for a form's value, which has to come back as it is
 }

@@ -5,23 +5,89 @@ of its values had. A value is in it when the tags are the same and it has those 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from msgspec import Struct
 
-from stocktake.decide.tally import PlaceUse
+from stocktake.decide.gates.gate import NEARLY_ALL, Change, FieldRun, Gate
+from stocktake.model.alerts import Alert
+from stocktake.model.observation import Layout
+from stocktake.model.report import FieldCounts
+from stocktake.model.text import some
 
-NEARLY_ALL = 0.9
 RARE = 0.05
 
 _Classes = frozenset[tuple[int, str]]  # (depth, class)
+
+
+class PlaceUse(Struct):
+    unchanged: int = 0
+    changed: int = 0
+    new: int = 0
+    confirmed: int = 0
+
+    @property
+    def values(self) -> int:
+        return self.unchanged + self.changed + self.new
 
 
 class PlaceVerdict(Struct, frozen=True):
     known: list[str]
     held: frozenset[str] = frozenset()
     rare: int = 0  # values from places that few items use, when the field first learns its places
+
+
+class Place(Gate):
+    cause, rank, reads_layouts = "place", 30, True
+    why = "they were read from a part of the page where this field has never been"
+
+    def __init__(self, field: FieldRun) -> None:
+        super().__init__(field)
+        self._uses: defaultdict[str, PlaceUse] = defaultdict(PlaceUse)
+        self._verdict = PlaceVerdict([])
+
+    def count_unchanged(self, segment: str, layout: Layout | None, count: int) -> None:
+        if layout and (place := dict(layout.places).get(self.field.name)):
+            self._uses[place].unchanged += count
+
+    def count(self, change: Change) -> None:
+        if (place := change.seen.place_of(change.name)) is not None:
+            use = self._uses[place]
+            use.confirmed += change.seen.is_confirmed(change.name)
+            if change.previous is None:
+                use.new += 1
+            elif change.value == change.previous:
+                use.unchanged += 1
+            else:
+                use.changed += 1
+
+    def judge(self) -> bool:
+        field = self.field
+        known = field.memory.places.get(field.name, [])
+        known = [*known, *(place for place in self.lessons if not is_known(place, known))]
+        has_data = len(field.spec.selectors) > 1 and bool(field.observed)
+        self._verdict = judge_places(known, self._uses, has_data=has_data, reparsed=field.reparsed)
+        return bool(self._verdict.held)
+
+    def holds(self, change: Change) -> bool:
+        name, seen = change.name, change.seen
+        is_news = change.value is not None and change.value != change.previous
+        return is_news and seen.place_of(name) in self._verdict.held and not seen.is_confirmed(name)
+
+    def lesson(self, change: Change) -> str | None:
+        place = change.seen.place_of(change.name)
+        return place if place and not is_known(place, self._verdict.known) else None
+
+    def learn(self, counts: FieldCounts) -> Iterator[Alert]:
+        name = self.field.name
+        if known := [place for place in self._verdict.known if place not in self.lessons]:
+            self.field.memory.places[name] = known
+        if rare := self._verdict.rare:
+            said = (
+                f"{some(rare, 'value')} of {name} came from a part of the page that few items use."
+            )
+            yield self.notice("rare_place", said, "If they are wrong, narrow the selector.")
 
 
 @lru_cache(maxsize=4096)

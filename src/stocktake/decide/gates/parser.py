@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from stocktake.model.memory import Habit
+from stocktake.decide.gates.gate import Change, FieldRun, Gate
 from stocktake.model.observation import Complete, Observation, Value
 
 REPAIR_AGREEMENT = 0.8
 _USUAL_WITHOUT_HISTORY = 0.05
+_SAMPLED_KEYS = 300
 
 
 class Replayed(Struct, frozen=True):
@@ -18,6 +19,38 @@ class Replayed(Struct, frozen=True):
     new: Observation
     accepted: Value | None
     random: bool = True  # else picked because it would change, which would skew a share
+
+
+class Reparse(Gate):
+    cause, rank = "parser", 0
+    why = "the field's parser has changed"
+
+    def __init__(self, field: FieldRun) -> None:
+        super().__init__(field)
+        self.keys: list[str] = []  # some of the items that would change, whose pages to replay
+        self.replayed = False
+        self.objection: str | None = None
+
+    @classmethod
+    def watches(cls, field: FieldRun) -> bool:
+        return field.reparsed
+
+    def count(self, change: Change) -> None:
+        if len(self.keys) < _SAMPLED_KEYS:
+            self.keys.append(change.item.key)
+
+    def judge(self) -> bool:
+        if not self.replayed:
+            field = self.field
+            changed, observed = field.changed + field.emptied, field.observed.total()
+            self.objection = objection_without_pages(changed, observed, field.shares)
+        return self.objection is not None
+
+    def holds(self, change: Change) -> bool:
+        return True
+
+    def explain(self) -> str:
+        return f"its parser has changed, and {self.objection}"
 
 
 def objection(
@@ -47,9 +80,9 @@ def objection(
     return None
 
 
-def objection_without_pages(changed: int, observed: int, habit: Habit) -> str | None:
+def objection_without_pages(changed: int, observed: int, shares: Sequence[float]) -> str | None:
     """With nothing to replay, a new version may change no more than usual, give or take chance."""
-    usual = max(habit.shares, default=_USUAL_WITHOUT_HISTORY) * observed
+    usual = max(shares, default=_USUAL_WITHOUT_HISTORY) * observed
     if changed > usual + 3 * usual**0.5 + 2:
         return f"it changes {changed:,} of {observed:,} values, where about {usual:,.0f} is usual"
     return None
