@@ -60,7 +60,7 @@ def test_it_reads_as_it_did_and_carries_on(number, tmp_path):
         trade(shop)
         job = Job(shop, tmp_path)
         report = job.run(after_days=2)
-        assert (report.run, report.items.new, job.differences()) == (3, 0, {})
+        assert (report.run, report.items.new, [*job.differences()]) == (3, 0, ["LS-1004"])
 
 
 def save():

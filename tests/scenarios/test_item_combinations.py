@@ -145,17 +145,15 @@ def test_an_outage_may_be_tiny_or_mix_its_errors(collected, count, failing):
 def test_a_reviewed_closing_down_is_not_alerted_again_as_a_drop(collected):
     job = collected(70)
     job.shop.products = {sku: job.shop.products[sku] for sku in job.shop.skus[:5]}
-    assert "segment_drop" in kinds(job.run().alerts)
+    assert ("_status", "outage") in causes(job.run())
     job.accept()
     job.quiet_run()
 
 
-def test_a_reviewed_renaming_of_a_segment_is_no_drop(collected):
+def test_a_renaming_of_a_segment_is_no_drop(collected):
     job = collected(110, routes=("api",))
     for product in job.shop.category("Garden"):
         product.category = "Outdoors"
-    assert causes(job.run()) == {("category", "drift")}
-    job.accept()
     job.quiet_run()
 
 

@@ -37,8 +37,8 @@ def test_from_an_alert_to_its_evidence(troubled, visit, page):
     page.goto(visit(troubled).dashboard.url)
     assert "token" not in page.url
     page.get_by_role("link", name="shop", exact=True).click()
-    page.get_by_role("link", name="See the items").click()
-    page.get_by_role("link", name="LS-1001").click()
+    page.get_by_role("link", name="Review the changes").click()
+    page.get_by_role("link", name="LS-1001", exact=True).click()
     page.get_by_role("link", name="unknown: held").click()
     playwright.expect(page.locator(".verdict")).to_contain_text("8000.00 was read, and not written")
     playwright.expect(page.locator(".page mark")).to_have_text("8,000.00")

@@ -49,7 +49,7 @@ def test_sources_come_worst_first_and_a_broken_one_hides_no_other(job, visit):
     assert page.texts(".who h2") == [
         "broken Unreadable",
         "late Overdue",
-        "shop 5 alerts",
+        "shop 1 alert",
         "new Not run yet",
         "fine Healthy",
     ]
@@ -82,7 +82,7 @@ def test_the_overview(troubled, visit):
     assert page.texts("#unknowns tbody .n") == ["30", "30", "0", "15"]
     assert "Expires in 8 days" in " ".join(page.texts("#completeness dl > *"))
     assert page.texts("#routes summary > b") == ["search", "sitemap"]
-    assert len(page.texts("#alerts .next")) == 2
+    assert len(page.texts("#alerts .next")) == 1
 
 
 def test_a_dark_segment_heads_the_heat_map(job, visit):

@@ -1,13 +1,16 @@
-"""The gates of a run, with the one thing that they need from the ledger: pages to replay."""
+"""The gates of a run, with what they can't reach themselves, such as pages to replay."""
 
 from collections.abc import Callable, Mapping
 
+from stocktake.coverage.drops import without_departed
 from stocktake.decide.gates import Gates
 from stocktake.decide.gates.parser import Reparse
 from stocktake.decide.life import Circumstances
 from stocktake.ledger import Ledger
+from stocktake.model.alerts import Alert
 from stocktake.model.items import Sighting
 from stocktake.model.memory import Memory, Parser
+from stocktake.model.report import FieldCounts
 from stocktake.run.replay import replay
 
 Sightings = Callable[[list[str]], Mapping[str, list[Sighting]]]
@@ -32,3 +35,9 @@ class Gating(Gates):
             for name, objection in replay(self._ledger, sightings, keys, old, new).items():
                 gates[name].replayed, gates[name].objection = True, objection
         super().judge()
+
+    def learn(self, counts: Mapping[str, FieldCounts]) -> tuple[list[Alert], list[Alert]]:
+        # An item that moves to another segment is no loss to its old one.
+        if (name := self._source.item.segment) and not counts[name].held:
+            self._memory.watch = without_departed(self._memory.watch, self.absence.moved)
+        return super().learn(counts)

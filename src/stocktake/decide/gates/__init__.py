@@ -69,6 +69,7 @@ class Gates:
         for name, field in self.fields.items():
             field.reparsed = name in self.reparsed
             field.gates = [gate(field) for gate in GATES if gate.watches(field)]
+        self.absence = self.fields[source.item.key].gate(Absence)
         self._all = [gate for field in self.fields.values() for gate in field.gates]
         self._of_items = _with_own("count_item", self._all)
         self._counting = {n: _with_own("count", f.gates) for n, f in self.fields.items()}
@@ -132,7 +133,7 @@ class Gates:
                 self._shut[name] = shut
             if any(isinstance(gate, Reparse) for gate in shut):
                 self.held_parsers.add(name)
-        self.dark = self.fields[self._source.item.key].gate(Absence).dark
+        self.dark = self.absence.dark
 
     def holds(self, item: Item, seen: Seen) -> dict[str, Hold | Unknown]:
         """The values that must not be written, of an item as it was accepted."""

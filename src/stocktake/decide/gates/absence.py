@@ -21,6 +21,9 @@ class Absence(Gate):
         self._left: list[str] = []
         self._came: list[str] = []
         self._leaving = self._coming = 0  # in this run
+        self.moved: Counter[str] = (
+            Counter()
+        )  # items that now name another segment, by their old one
         self.dark: frozenset[str] = frozenset()
 
     @classmethod
@@ -37,6 +40,8 @@ class Absence(Gate):
             self._came += [item.key] * (self._coming <= 3)
         elif seen.best or seen.routes:
             self._present[item.segment] += 1
+            if item.status == "live" and (now := segment_of(self.field.source, seen.values)):
+                self.moved[item.segment] += now != item.segment
         elif item.values and item.status not in RETIRED:
             self._absent[item.segment] += 1
             if item.status == "live":
