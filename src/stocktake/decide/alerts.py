@@ -58,7 +58,7 @@ def _subject(alert: Alert) -> str:
 def _consequences(alert: Alert) -> tuple[str, ...]:
     """What is bound to be found along with it, and is then only a notice."""
     if alert.cause == "outage" and alert.tell == "always":
-        return "segment_drop", "panel"
+        return "segment_drop", "field_coverage", "panel"
     if alert.kind == "keys_replaced":
         return ("segment_drop",)
     return ("panel",) if alert.kind == "segment_drop" and alert.tell != "never" else ()

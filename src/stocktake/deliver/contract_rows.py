@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from stocktake.decide.refresh import refresh_spans
 from stocktake.decide.merge import segment_of
+from stocktake.decide.refresh import refresh_spans
 from stocktake.extract.readings import key_text
 from stocktake.model.contract import FieldTerms
 from stocktake.model.coverage import SegmentCounts
