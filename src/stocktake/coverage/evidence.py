@@ -28,10 +28,10 @@ class Evidence:
             by_mechanism[route.mechanism or name].append(name)
         self.lists = {" + ".join(names): self.mask(names) for names in by_mechanism.values()}
         self._stale: set[Group] = set()
-        self.counted_by = self._route_with_the_total()
+        self.counted_by = counter = self._route_with_the_total()
+        self._counted = self.mask([counter, *self._supplements(counter)]) if counter else 0
         # A sitemap names removed items for days. Only the site's own count can vouch for one.
-        vouching = self.bits.get(self.counted_by or "", 0)
-        self._stale = {group for group in groups if group.refuted and not group.routes & vouching}
+        self._stale = {g for g in groups if g.refuted and not g.routes & self._counted}
 
     def mask(self, names: Iterable[str]) -> int:
         return sum(self.bits[name] for name in names)
@@ -42,20 +42,38 @@ class Evidence:
 
     def _route_with_the_total(self) -> str | None:
         claims = {n: r.claimed for n, r in self.routes.items() if r.claim_exact and r.claimed}
+        claims = {n: claimed for n, claimed in claims.items() if not self._supplemented(n)}
         if not claims:
             return None
         name = max(claims, key=claims.__getitem__)
+        supplements = self._supplements(name)
+        if not all(self.routes[other].claim_exact for other in supplements):
+            return None
         kin = next(mask for mask in self.lists.values() if mask & self.bits[name])
         # One listing under several filters has a total for each, and none is the catalog's.
-        beyond = self.listed(kin) - self.listed(self.bits[name])
+        beyond = self.listed(kin) - self.listed(self.mask([name, *supplements]))
         shortfall = max(0, claims[name] - self.routes[name].found)
         return None if beyond > shortfall + TOLERANCE * claims[name] else name
+
+    def _supplemented(self, name: str) -> str | None:
+        return self._source.routes[name].supplements if name in self._source.routes else None
+
+    def _supplements(self, name: str) -> list[str]:
+        return [other for other in self.routes if self._supplemented(other) == name]
+
+    def _added_to(self, name: str) -> int:
+        """What a route's supplements add to its total: their own items, and any they missed."""
+        others = self._supplements(name)
+        missed = sum(
+            max(0, (r.claimed or 0) - r.found) for r in map(self.routes.__getitem__, others)
+        )
+        return self.listed(self.mask([name, *others])) - self.listed(self.bits[name]) + missed
 
     def _drops_sold_out(self) -> bool:
         """Whether the route with the total leaves sold-out items out, which a sitemap may keep."""
         if not self.counted_by:
             return False
-        bit, sold_out = self.bits[self.counted_by], [g for g in self.groups if g.sold_out]
+        bit, sold_out = self._counted, [g for g in self.groups if g.sold_out]
         shown = sum(group.count for group in sold_out if group.routes & bit)
         return shown <= _STRAGGLERS * sum(group.count for group in sold_out)
 
@@ -63,7 +81,7 @@ class Evidence:
         """Unseen and stale items are delivered, but are not known to be live: no credit."""
         cells: defaultdict[str, Counter[int]] = defaultdict(Counter)
         others: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        telling = self.bits[self.counted_by or ""] if self._drops_sold_out() else -1
+        telling = self._counted if self._drops_sold_out() else -1
         for group in self.groups:
             if group.status == "unseen":
                 others[group.segment]["unseen"] += group.count
@@ -109,6 +127,7 @@ class Evidence:
                 read = route.found - dead - on_all(dict(missed), bit)
                 variants = max(1.0, self.listed(bit) / max(1, read))
                 parents, total = total, round(total * variants)
+            total += self._added_to(self.counted_by)
         ran = [route for route in self.routes.values() if route.finished_at]
         apart = max(r.started_at for r in ran) - min(r.finished_at for r in ran) if ran else 0
         return Counts(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stocktake.model.observation import Unknown, Value
+from stocktake.source import load_source
 
 
 @dataclass
@@ -16,6 +17,7 @@ class Outline:
     item: dict[str, Any] = field(default_factory=lambda: {"key": "url"})
     fields: dict[str, dict[str, Any]] = field(default_factory=dict)
     routes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    without: list[str] = field(default_factory=list)  # routes of the preset that the site lacks
     comments: dict[str, str] = field(default_factory=dict)  # by dotted key
     notes: list[str] = field(default_factory=list)  # what was not found, and what was assumed
     values: dict[str, Value] = field(default_factory=dict)
@@ -25,12 +27,13 @@ class Outline:
 
     def tables(self, name: str) -> dict[str, Any]:
         head = {"name": name, "scope": self.scope, "preset": self.preset, "http": self.http}
-        whole = head | {"item": self.item, "fields": self.fields, "routes": self.routes}
+        routes = self.routes | dict.fromkeys(self.without, False)
+        whole = head | {"item": self.item, "fields": self.fields, "routes": routes}
         return {key: table for key, table in whole.items() if table}
 
     @property
     def route_names(self) -> list[str]:
-        return ["api", *self.routes] if self.preset else list(self.routes)
+        return list(load_source(self.tables("trial")).routes if self.preset else self.routes)
 
     def drop_foreign_variables(self) -> None:
         """A site that got `${env.NAME}` into a route would be sent that variable by every run."""

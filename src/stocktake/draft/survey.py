@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 from stocktake.draft import caps, paging
 from stocktake.draft.endpoints import read_reply, survey_endpoint
@@ -14,7 +15,7 @@ from stocktake.draft.listings import is_whole_catalog
 from stocktake.draft.navigation import ListingPage, find_listings, menu_selector, numbered
 from stocktake.draft.outline import Outline
 from stocktake.draft.page import Page, site_of
-from stocktake.draft.platforms import by_preset, platform_of
+from stocktake.draft.platforms import by_preset, may_be_vendure_api, platform_of, shop_root
 from stocktake.draft.sitemaps import Sitemap, find_sitemap, match_by_shape, match_for, shape, spread
 from stocktake.draft.trial import read_item
 from stocktake.draft.visit import Visit
@@ -26,15 +27,20 @@ SAMPLE = 10
 async def survey(visit: Visit, outline: Outline, examples: Mapping[str, str]) -> Outline:
     response = await visit.get(outline.url)
     outline.failure = response.failure or page_health(response)
-    if outline.failure or draft_feed(outline, response, examples):
+    if not outline.failure and draft_feed(outline, response, examples):
         return outline
     start = await visit.page(outline.url) or Page(response)
-    if not start.parsed.is_json:
+    vendure = replace(outline, platform="vendure", failure=None, notes=[])
+    if may_be_vendure_api(response) and (preset := await by_preset(visit, vendure, start)):
+        outline = preset
+    elif outline.failure:
+        return outline
+    elif not start.parsed.is_json:
         outline = await _survey_site(visit, outline, start, examples)
     elif first := read_reply(outline, response, start.parsed.json, examples):
         await survey_endpoint(visit, outline, first)
-    if len(outline.route_names) == 1:
-        outline.notes.append("There is one route, and a contract's floor takes two.")
+    if all(name.startswith("api") for name in outline.route_names[1:]) and outline.route_names:
+        outline.notes.append("There is one list of the items, and a contract's floor takes two.")
     return outline
 
 
@@ -42,9 +48,11 @@ async def _survey_site(
     visit: Visit, outline: Outline, start: Page, examples: Mapping[str, str]
 ) -> Outline:
     outline.platform = platform_of(start)
-    is_part = not (urlsplit(start.url).path == "/" or is_whole_catalog(start.url) or is_item(start))
+    roots = (urljoin(start.url, "/").rstrip("/"), shop_root(start, outline.platform))
+    is_front = start.url.partition("?")[0].rstrip("/") in roots
+    is_whole = is_front or is_whole_catalog(start.url) or is_item(start)
     # Examples are of what pages show, which an API may not have.
-    suits = outline.platform and not examples and not is_part
+    suits = outline.platform and not examples and is_whole
     preset = await by_preset(visit, outline, start) if suits else None
     # Unpriced posts may be the blog of a shop whose items are elsewhere.
     if preset and (outline.platform != "wordpress" or "price" in preset.fields):

@@ -26,6 +26,7 @@ def to_toml(outline: Outline, name: str) -> str:
     lines += _table(
         outline, "", {key: tables.pop(key) for key in ("name", "scope", "preset") if key in tables}
     )
+    tables["routes"] = {name: route for name, route in routes.items() if not route}
     tables |= {f"routes.{_key(name)}": route for name, route in routes.items()}
     for path, table in tables.items():
         if table:

@@ -10,7 +10,9 @@ from stocktake.extract.elements import is_hidden, text_of
 from stocktake.extract.endings import CUT
 from stocktake.extract.normalise import tidy
 from stocktake.extract.page import Page
+from stocktake.extract.paths import follow
 from stocktake.extract.refusals import shown
+from stocktake.extract.selectors import Match
 from stocktake.model.http import Response
 from stocktake.model.observation import Reason, Unknown
 
@@ -57,6 +59,29 @@ def reported_errors(page: Page, *, beside_data: bool = False) -> str | None:
         message = said.get("message", said) if isinstance(said, dict) else said
         return f"the reply reports an error: {shown(message)}"
     return None
+
+
+def rows_in_error(page: Page, rows: list[Match]) -> list[Match] | None:
+    """The rows that a GraphQL reply's errors name by `path`. None if one is about more than a row.
+
+    An error makes null the nearest value that may be null, which can be the row itself.
+    """
+    errors = page.json.get("errors") if page.is_json and isinstance(page.json, dict) else None
+    if not isinstance(errors, list) or not errors:
+        return None
+    by_identity = {id(row.value): row for row in rows}
+    named = []
+    for error in errors:
+        path = error.get("path") if isinstance(error, dict) else None
+        steps = path if isinstance(path, list) else []
+        at = next((at for at, step in enumerate(steps) if type(step) is int), None)
+        if at is None or not all(isinstance(step, str) for step in steps[:at]):
+            return None
+        hits = follow(page.json, ("data", *steps[: at + 1]))
+        if len(hits) != 1 or id(hits[0][0]) not in by_identity:
+            return None
+        named.append(by_identity[id(hits[0][0])])
+    return named
 
 
 def declared_wall(page: Page, *, by_title: bool = False) -> Unknown | None:

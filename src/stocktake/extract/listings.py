@@ -9,7 +9,13 @@ from stocktake.extract.addresses import absolute_url, canonical_url
 from stocktake.extract.conditions import Completeness, condition, headers_of
 from stocktake.extract.elements import text_of
 from stocktake.extract.endings import CUT
-from stocktake.extract.health import damage, declared_wall, reported_errors, suspected_wall
+from stocktake.extract.health import (
+    damage,
+    declared_wall,
+    reported_errors,
+    rows_in_error,
+    suspected_wall,
+)
 from stocktake.extract.links import targets
 from stocktake.extract.normalise import tidy
 from stocktake.extract.page import Page
@@ -67,17 +73,17 @@ class ListingReader:
         if listing.ids and not listing.total and (wall := declared_wall(page, by_title=True)):
             return _failed(Listing(ended=listing.ended), wall, page.response)
         self._read_way_on(outer, listing)
-        failure = self._flaw(outer, page, listing)
+        failure = self._flaw(outer, page, rows, listing)
         if failure is None and self._is_cut(rows, page, listing):
             failure = CUT
         return _failed(listing, failure, page.response) if failure else listing
 
-    def _flaw(self, outer: Page, page: Page, listing: Listing) -> Unknown | None:
+    def _flaw(self, outer: Page, page: Page, rows: list[Match], listing: Listing) -> Unknown | None:
         """`page` is `outer`, or the HTML that its JSON holds."""
         if not listing.ids and (failure := self._why_empty(outer, page, listing)):
             return failure
         if failure := self._declared_partial(outer):
-            listing.readings = [_distrusted(reading, failure) for reading in listing.readings]
+            listing.readings = self._after_errors(listing.readings, failure, rows, outer)
             return failure
         said = None if listing.ended or self._completeness.is_declared else reported_failure(outer)
         return Unknown("partial", said) if said else None
@@ -167,6 +173,17 @@ class ListingReader:
     def _declared_partial(self, page: Page) -> Unknown | None:
         errors = reported_errors(page, beside_data=True)
         return Unknown("partial", errors) if errors else self._completeness.objection(page)
+
+    def _after_errors(
+        self, readings: list[Reading], failure: Unknown, rows: list[Match], page: Page
+    ) -> list[Reading]:
+        """Errors that each name one row leave the other rows whole."""
+        named = None if self._completeness.objection(page) else rows_in_error(page, rows)
+        if named is None:
+            return [_distrusted(reading, failure) for reading in readings]
+        self._rows.read(named, page, broken := Listing())
+        keys = {reading.key for reading in broken.readings}
+        return [_distrusted(one, failure) if one.key in keys else one for one in readings]
 
     def _is_cut(self, rows: list[Match], page: Page, listing: Listing) -> bool:
         lost_way = (self._next or self._cursor) and not listing.next_url and listing.cursor is None

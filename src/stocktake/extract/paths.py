@@ -1,7 +1,7 @@
 """Paths into JSON, which tell a null from a missing member."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -10,10 +10,14 @@ from stocktake.source.table import Mistake
 
 
 class Every(Struct, frozen=True):
-    """`[*]`, or with a name and a value `[name=value]`: those members of a list that have it."""
+    """`[*]`, or with a name and a value `[name=value]`: those members of a list that have it.
+
+    `!=` takes the others. `?=` prefers those that have it, and takes all if none does.
+    """
 
     name: str | None = None
     value: str = ""
+    test: str = "="
 
 
 Step: TypeAlias = str | int | Every
@@ -23,7 +27,7 @@ _QUOTED = r"""(?:"[^"]*"|'[^']*')"""
 _STEP = re.compile(
     rf"""(?:^|\.)(?P<name>[^.\[\]]+)
       | \.?\[\s*(?: (?P<index>-?[0-9]{{1,9}}) | (?P<quoted>{_QUOTED}) | \*?
-        | (?P<member>[\w@-]+)\s*==?\s*(?P<wanted>{_QUOTED}|[^\]"'=]+) )\s*\]""",
+        | (?P<member>[\w@-]+)\s*(?P<test>[!?]?=)=?\s*(?P<wanted>{_QUOTED}|[^\]"'=]+) )\s*\]""",
     re.VERBOSE,
 )
 
@@ -52,7 +56,7 @@ def _step(step: re.Match[str]) -> Step:
     if step["quoted"]:
         return step["quoted"][1:-1]
     if step["member"]:
-        return Every(step["member"], step["wanted"].strip().strip("\"'"))
+        return Every(step["member"], step["wanted"].strip().strip("\"'"), step["test"])
     return Every()
 
 
@@ -95,7 +99,15 @@ def _take(value: Any, step: Step, resolve: Callable[[Any], Any] | None) -> list[
             return []
     if isinstance(step, int):
         return [(value[step], None)] if -len(value) <= step < len(value) else []
-    return [(one, None) for one in value if step.name is None or _has(one, step.name, step.value)]
+    return [(one, None) for one in _chosen(value, step)]
+
+
+def _chosen(members: Sequence[Any], step: Every) -> Sequence[Any]:
+    if step.name is None:
+        return members
+    wanted = step.test != "!="
+    chosen = [one for one in members if _has(one, step.name, step.value) == wanted]
+    return members if step.test == "?=" and not chosen else chosen
 
 
 def _has(member: Any, name: str, wanted: str) -> bool:

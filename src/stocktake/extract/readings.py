@@ -6,6 +6,7 @@ from typing import Any
 
 from stocktake.extract.columns import Column
 from stocktake.extract.conditions import headers_of
+from stocktake.extract.currencies import same_currency
 from stocktake.extract.fields import FieldReader, Found
 from stocktake.extract.normalise import spelled
 from stocktake.extract.page import Page
@@ -28,10 +29,14 @@ class Variants:
         self.headers = headers_of(self.selector, self._total)
 
     def may_be_capped(self, count: int, page: Page, parent: Match | None) -> bool:
-        for match in self._total.find(page, parent) if self._total else ():
-            if total := read_total(match.value):
-                return count < total.count
+        if (claimed := self.claimed(page, parent)) is not None:
+            return count < claimed
         return count >= self._cap if self._cap else count > 0 and count % _USUAL_CAP == 0
+
+    def claimed(self, page: Page, parent: Match | None) -> int | None:
+        matches = self._total.find(page, parent) if self._total else ()
+        totals = (read_total(match.value) for match in matches)
+        return next((total.count for total in totals if total), None)
 
 
 class ItemReader:
@@ -42,6 +47,10 @@ class ItemReader:
     ) -> None:
         self.key, self.fields, self.variants = key, list(fields), variants
         self._names = [field.name for field in self.fields]
+        self._required = {field.name for field in self.fields if field.spec.required}
+        # An item's field `currency` says what its prices are in, where they don't themselves.
+        has_currency = any(f.name == f.spec.type == "currency" for f in self.fields)
+        self._prices = [f.name for f in self.fields if has_currency and f.spec.type == "price"]
 
     def read_family(self, page: Page, parent: Match | None) -> tuple[list[Reading], bool]:
         """The items of a page or row, and whether it may have more variants than it shows."""
@@ -50,6 +59,8 @@ class ItemReader:
         shared = {f.name: f.read(page, parent) for f in self.fields if f.spec.origin == "parent"}
         scopes = self.variants.selector.rows(page, parent)
         whole = whole_rows(scopes, page)
+        if not scopes and (simple := self._simple(page, parent)):
+            return [simple], self.variants.may_be_capped(0, page, parent) or page.may_be_cut
         readings = [
             self._reading([shared.get(f.name) or f.read(page, scope) for f in self.fields])
             for scope in whole
@@ -60,6 +71,13 @@ class ItemReader:
             or (parent is None and may_have_more(scopes, page))
         )
         return readings, capped
+
+    def _simple(self, page: Page, parent: Match | None) -> Reading | None:
+        """A product with no variants is the item itself, unless it is only their empty holder."""
+        reading = self._reading([field.read(page, parent) for field in self.fields])
+        is_html_page = parent is None and not page.is_json
+        is_item = is_html_page or self._required <= reading.values.keys()
+        return reading if reading.key and is_item else None
 
     def read_objects(self, rows: list[dict[str, Any]], page: Page) -> list[Reading]:
         """A reading for each JSON object, made column by column because that is much faster."""
@@ -84,6 +102,9 @@ class ItemReader:
                     reading.currencies = (reading.currencies or {}) | {name: code}
             for at, result in column.irregular.items():
                 _note(readings[at], name, result)
+            if name in self._prices and not column.currencies:
+                for reading in readings:
+                    _add_currency(reading, name)
         return readings
 
     def _reading(self, results: list[Found | Unknown]) -> Reading:
@@ -92,6 +113,8 @@ class ItemReader:
             if isinstance(result, Found):
                 reading.values[name] = result.value
             _note(reading, name, result)
+        for name in self._prices:
+            _add_currency(reading, name)
         reading.key = key_text(reading.values.get(self.key))
         return reading
 
@@ -115,6 +138,13 @@ def may_have_more(rows: list[Match], page: Page) -> bool:
     if last is None:
         return not rows and page.may_be_cut
     return page.ending.may_cut(last) or page.ending.may_cut_after(last)
+
+
+def _add_currency(reading: Reading, price: str) -> None:
+    code, own = reading.values.get("currency"), (reading.currencies or {}).get(price)
+    is_priced = isinstance(code, str) and reading.values.get(price) is not None
+    if is_priced and (own is None or same_currency(own, str(code))):
+        reading.currencies = (reading.currencies or {}) | {price: str(code)}
 
 
 def _note(reading: Reading, name: str, result: Found | Unknown) -> None:

@@ -77,6 +77,8 @@ class RowReader:
         else:
             listing.readings = [one for one in self._readings(rows, page) if one.key]
             listing.ids = [reading.key for reading in listing.readings]
+            if self._match:  # rows that it leaves out still count towards the site's total
+                listing.readings = list(filter(self._is_wanted, listing.readings))
         for field in self._axes.values():
             if values := self._axis_values(field, rows, page, listing):
                 listing.axis_values[field.name] = values
@@ -101,6 +103,12 @@ class RowReader:
                     listing.readings.append(Reading(key, {}))
                     listing.reading_links.append(link)
         return kept
+
+    def _is_wanted(self, reading: Reading) -> bool:
+        with suppress(Unreadable):
+            if self._match and (address := reading.values.get("url")):
+                return bool(self._match.find(str(address)))
+        return True
 
     def _read_linked(self, rows: list[Match], page: Page, listing: Listing) -> list[Match]:
         assert self._link is not None
@@ -133,6 +141,8 @@ class RowReader:
                 listing.ids.append(family[0].key)
                 if capped:
                     listing.variants_capped.append(family[0].key)
+            elif self._items.variants and self._items.variants.claimed(page, row) == 0:
+                listing.ids.append(repr(row.value))  # no item, and yet in the site's total
 
     def _readings(self, rows: list[Match], page: Page) -> list[Reading]:
         objects = [row.value for row in rows if type(row.value) is dict and row.graph is None]

@@ -39,7 +39,7 @@ def load_source(source: SourceLike) -> Source:
     file = "" if isinstance(source, Mapping) else os.fspath(source)
     try:
         own = dict(source) if isinstance(source, Mapping) else read_document(file)
-        loaded = _build(Source, _expand(_layered(own, file)), "")
+        loaded = _build(Source, _expand(_with_supplements(_layered(own, file))), "")
     except Mistake as mistake:
         raise SourceError(file, mistake.key, mistake.problem) from None
     except RecursionError:
@@ -65,6 +65,24 @@ def _layered(own: dict[str, Any], file: str) -> dict[str, Any]:
         layers.insert(0, preset_tables(reduce(overlay, presets)))
     merged: dict[str, Any] = reduce(overlay, layers)
     return merged
+
+
+def _with_supplements(document: dict[str, Any]) -> dict[str, Any]:
+    """A route that `supplements` another takes from it the keys that it leaves unsaid."""
+    if not isinstance(routes := document.get("routes"), dict):
+        return document
+    tables = {name: route for name, route in routes.items() if isinstance(route, dict)}
+    filled = dict(routes)
+    for name, route in tables.items():
+        if (other := route.get("supplements")) is not None:
+            base = tables.get(str(other))
+            if base is None or "supplements" in base:
+                raise Mistake(
+                    f"routes.{name}.supplements",
+                    f"name a route that supplements no other, or remove this one: {name} = false.",
+                )
+            filled[name] = overlay(base, route)
+    return document | {"routes": filled}
 
 
 def _located(document: dict[str, Any], file: str) -> dict[str, Any]:

@@ -79,6 +79,7 @@ class Route(Table, frozen=True, kw_only=True):
     list_only: bool = False  # its addresses are counted, not fetched; `key` reads the key from one
     key: str | None = None
     mechanism: str | None = None
+    supplements: str | None = None  # a route whose keys it takes, and to whose total it adds
 
     def __post_init__(self) -> None:
         if (self.sitemap is None) == (self.url is None):

@@ -55,7 +55,9 @@ def _fill(value: Any, settings: dict[str, str]) -> Any:
     if isinstance(value, str):
         return _SETTING.sub(lambda match: settings[match[1]], value)
     if isinstance(value, dict):
-        return {_fill(key, settings): _fill(inner, settings) for key, inner in value.items()}
+        # An entry that is only a setting which was left blank is left out.
+        blank = [f"${{preset.{name}}}" for name, text in settings.items() if not text]
+        return {_fill(k, settings): _fill(v, settings) for k, v in value.items() if v not in blank}
     return [_fill(inner, settings) for inner in value] if isinstance(value, list) else value
 
 
