@@ -3,13 +3,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint constraints
+.PHONY: demo test test-lowest lint constraints
 
 demo: .venv/core
 	$(BIN)/stocktake demo
 
 test: .venv/dev
 	$(BIN)/pytest --numprocesses auto --dist worksteal -q
+
+# The tests again, on the oldest version of each dependency that pyproject.toml allows.
+test-lowest: | $(BIN)/python
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct \
+		-e . -r pyproject.toml --all-extras
+	.venv/lowest/bin/pytest --numprocesses auto --dist worksteal -q
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -177,7 +177,7 @@ def test_status_tells_job_success_from_field_coverage(collected):
     [late] = stocktake.status(job.source, clock=lambda: job.clock() + 1.2 * DAY)
     assert late.health == "overdue"
     metrics = job.command("status", "--prometheus").stdout
-    assert 'stocktake_field_coverage_ratio{source="shop",field="price"} 0.5\n' in metrics
+    assert 'stocktake_field_coverage_ratio{field="price",source="shop"} 0.5\n' in metrics
     assert job.command("status").returncode == 3
 
 

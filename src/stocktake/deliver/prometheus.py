@@ -1,8 +1,10 @@
 """Statuses in Prometheus's text format, for node_exporter's textfile collector or a Pushgateway."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from stocktake.model.status import SourceStatus
 
@@ -17,21 +19,17 @@ _GAUGES = {
     "completeness_ratio": "The estimate of completeness, and the ends of its interval.",
     "alerts": "Standing alerts.",
 }
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 def prometheus_text(statuses: Iterable[SourceStatus]) -> str:
-    lines: defaultdict[str, list[str]] = defaultdict(list)
+    registry, gauges = CollectorRegistry(), dict[str, Gauge]()
     for status in statuses:
         for name, labels, value in _samples(status):
-            pairs = {"source": status.source, **labels}.items()
-            written = ",".join(f'{label}="{text.translate(_ESCAPES)}"' for label, text in pairs)
-            lines[name].append(f"stocktake_{name}{{{written}}} {value}\n")
-    return "".join(
-        f"# HELP stocktake_{name} {about}\n# TYPE stocktake_{name} gauge\n{''.join(lines[name])}"
-        for name, about in _GAUGES.items()
-        if name in lines
-    )
+            labels = {"source": status.source, **labels}
+            if name not in gauges:
+                gauges[name] = Gauge(f"stocktake_{name}", _GAUGES[name], labels, registry=registry)
+            gauges[name].labels(**labels).set(value)
+    return generate_latest(registry).decode()
 
 
 def _samples(status: SourceStatus) -> Iterator[tuple[str, dict[str, str], float]]:
