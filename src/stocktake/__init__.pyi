@@ -8,6 +8,7 @@ from .api.history import page, why
 from .api.ingest import ingest, ingest_async
 from .api.init import init, init_async, schema
 from .api.market import compare, digest
+from .api.mending import repair
 from .api.record import Recording, record
 from .api.review import review
 from .api.runs import Reports, run, run_async
@@ -29,6 +30,7 @@ from .model.errors import (
     StocktakeError,
     UsageError,
 )
+from .model.mending import Edit, Mend, Repair
 from .model.observation import Complete, Unknown
 from .model.preview import Preview
 from .model.report import Progress, Report
@@ -49,14 +51,17 @@ __all__ = [
     "Dashboard",
     "Decision",
     "Digest",
+    "Edit",
     "Export",
     "Interrupted",
     "LedgerBusy",
     "LedgerError",
+    "Mend",
     "Plan",
     "Preview",
     "Progress",
     "Recording",
+    "Repair",
     "Report",
     "Reports",
     "Review",
@@ -89,6 +94,7 @@ __all__ = [
     "preview_async",
     "prune",
     "record",
+    "repair",
     "revert",
     "review",
     "run",

@@ -29,6 +29,7 @@ COMMANDS = {
     "page": ("why", "Print an archived page, byte for byte."),
     "review": ("review", "Show held changes and standing alerts, and settle them."),
     "status": ("status", "Show which sources are unhealthy, and why."),
+    "repair": ("mending", "Find and prove new selectors after a redesign."),
     "revert": ("upkeep", "Take a run's changes back, as new history."),
     "backup": ("upkeep", "Make a consistent copy of the ledger."),
     "copy": ("copy", "Copy the ledger between SQLite and PostgreSQL, and check the copy."),

@@ -43,13 +43,13 @@ def leaves(data: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any
 
 def embedded(page: Page) -> Iterator[tuple[Way, str, Any]]:
     """The way to each value in the page's JSON blocks, with its path."""
-    for selector, script in _json_blocks(page):
+    for selector, script in json_blocks(page):
         for path, value in islice(leaves(embedded_json(script.text)), MAX_LEAVES):
             if all(map(_is_lasting, re.findall(r"[\w-]{12,}", path))):
                 yield Way(f"{selector} >> json:{path}"), path, value
 
 
-def _json_blocks(page: Page) -> Iterator[tuple[str, Element]]:
+def json_blocks(page: Page) -> Iterator[tuple[str, Element]]:
     for script in page.document.select("script[type='application/json']")[:50]:
         selector = next(iter(naming.steps(script)), None)
         if script.attr("id") in ("__NEXT_DATA__", "__NUXT_DATA__"):

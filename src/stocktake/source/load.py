@@ -37,8 +37,13 @@ def load_source(source: SourceLike) -> Source:
     if not isinstance(source, Mapping | str | os.PathLike):
         raise SourceError("", "", f"A source is a path or a dict, not a {type(source).__name__}.")
     file = "" if isinstance(source, Mapping) else os.fspath(source)
+    return load_document(dict(source) if isinstance(source, Mapping) else None, file)
+
+
+def load_document(document: dict[str, Any] | None, file: str) -> Source:
+    """The source that `file` is, or would be if it held `document`."""
     try:
-        own = dict(source) if isinstance(source, Mapping) else read_document(file)
+        own = read_document(file) if document is None else document
         loaded = _build(Source, _expand(_with_supplements(_layered(own, file))), "")
     except Mistake as mistake:
         raise SourceError(file, mistake.key, mistake.problem) from None

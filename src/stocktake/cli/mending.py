@@ -1,0 +1,48 @@
+"""`stocktake repair` and `replay`."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+
+import click
+
+from stocktake.api.mending import repair
+from stocktake.cli.options import ALERTS, db_option, json_option, print_json
+from stocktake.cli.several import each_source
+from stocktake.model.mending import Repair
+from stocktake.model.text import plain
+from stocktake.repair.editing import as_toml
+
+
+@click.command("repair")
+@each_source
+@click.option("--apply", is_flag=True, help="Edit the source file, and replay the archive.")
+@db_option
+@json_option
+def repair_command(source: str, apply: bool, db: str | None, as_json: bool) -> None:
+    """Find and prove new selectors for what a redesign broke. Sends no request.
+
+    Exits with 3 if something is still broken.
+    """
+    found = repair(source, apply=apply, db=db)
+    if as_json:
+        print_json(found)
+    else:
+        click.echo("\n".join(map(plain, _repair_lines(found, source))))
+    sys.exit(ALERTS if found.is_broken else 0)
+
+
+def _repair_lines(found: Repair, file: str) -> Iterator[str]:
+    if not found.mends:
+        yield "No selector is broken."
+    for mend in found.mends:
+        subject = mend.subject if mend.edits else f"{mend.subject} is left as it is"
+        yield f"{subject}: {mend.finding}."
+        for edit in mend.edits:
+            for sign, value in ("-", edit.old), ("+", edit.new):
+                if value is not None:
+                    yield f"  {sign} {'.'.join(edit.key)} = {as_toml(value)}"
+    if found.applied:
+        yield f"Edited {file}."
+    elif found.ready:
+        yield f"Nothing was changed. To apply this: stocktake repair {shlex.quote(file)} --apply"

@@ -1,0 +1,176 @@
+"""Draws examples from a ledger: today's pages, each with what is known of its item."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from stocktake.decide.gates.gate import is_near, ratio
+from stocktake.extract import FieldReader, Match, Selector, canonical_url, key_text
+from stocktake.extract.links import targets
+from stocktake.ledger import Ledger
+from stocktake.ledger.evidence import archived_reply, captures
+from stocktake.ledger.recovered import latest_listings, latest_pages
+from stocktake.model.http import Response
+from stocktake.model.items import Item
+from stocktake.model.staged import Capture
+from stocktake.repair.examples import Archived, Example
+from stocktake.source import Source
+from stocktake.source.fields import Field
+from stocktake.source.secrets import Secrets
+
+# What a redesign leaves behind. A page that has lost its key counts as another item's.
+_BROKEN = "selector_missing", "invalid", "conflict", "wrong_item", "held"
+_ITEMS, _SOUND = 1_000, 50  # drawn for each field that is in doubt, and of those that are not
+_BYTES, _FEWEST = 12_000_000, 40  # pages are read up to this size, but never fewer than these
+_LISTINGS, _LISTING_BYTES = 20, 3_000_000
+
+
+@dataclass
+class Sighted:
+    """One item on one of today's pages."""
+
+    item: Item
+    own: Example
+    parent: Example  # the same, unless the item is a variant
+
+
+@dataclass
+class Sorted:
+    """A field's examples."""
+
+    broken: list[Example] = field(default_factory=list)
+    sound: list[Example] = field(default_factory=list)
+
+    def add(self, reader: FieldReader, sighted: Sighted) -> None:
+        name, item = reader.name, sighted.item
+        example = sighted.parent if reader.spec.origin == "parent" else sighted.own
+        found = example.read(reader)
+        if example.is_known(name, found):
+            if found or not reader.spec.required:
+                self.sound.append(example)
+        elif name in item.values and (
+            _is_misread(item, name) if found else _is_unknown(item, name)
+        ):
+            self.broken.append(example)
+
+
+def _is_unknown(item: Item, name: str) -> bool:
+    return bool(item.standing and name in item.standing.unknown)
+
+
+def _is_misread(item: Item, name: str) -> bool:
+    """The selector finds something else. A change that trade could make is for a review."""
+    hold = item.standing.held.get(name) if item.standing else None
+    if hold is None or hold.cause in ("parser", "currency"):
+        return False
+    return hold.cause == "place" or not is_near(ratio(item.values[name], hold.value))
+
+
+class Sample:
+    """The same ledger gives the same sample, so `--apply` makes the edit that was shown."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._secrets = ledger, Secrets(ledger.source)
+        self.active = 0
+        self.doubted: dict[str, int] = defaultdict(int)  # items, by field
+        self._drawn = self._draw()
+
+    def _draw(self) -> list[str]:
+        """Keys of each field in turn, so that wherever the list is cut all fields have some."""
+        chance = random.Random(0)
+        drawn: dict[str, list[str]] = defaultdict(list)
+        for row in (row for batch in self._ledger.export() for row in batch):
+            self.active += 1
+            for name in row.unknown or ("",):
+                self.doubted[name] += 1
+                keys, size = drawn[name], _ITEMS if name else _SOUND
+                if len(keys) < size:
+                    keys.append(row.key)
+                elif (at := int(chance.random() * self.doubted[name])) < size:
+                    keys[at] = row.key
+        for keys in drawn.values():
+            chance.shuffle(keys)
+        turns = sorted((at, key) for keys in drawn.values() for at, key in enumerate(keys))
+        return list(dict.fromkeys(key for _, key in turns)) if any(drawn) else []
+
+    def _item_pages(self) -> list[tuple[Item, Archived]]:
+        items, pages = self._ledger.items.get(self._drawn), latest_pages(self._ledger, self._drawn)
+        found: list[tuple[Item, Archived]] = []
+        size = 0
+        for key in self._drawn:
+            item, capture = items[key], pages.get(key)
+            reasons = item.standing.unknown.values() if item.standing else ()
+            if reasons and not any(reason in _BROKEN for reason in reasons):
+                continue
+            reply = self._reply(capture) if capture else None
+            if reply and reply.status == 200:
+                found.append((item, Archived(reply)))
+                size += len(reply.body)
+                if size > _BYTES and len(found) >= _FEWEST:
+                    break
+        return found
+
+    def listings(self, route: str) -> list[Archived]:
+        found: list[Archived] = []
+        for capture in latest_listings(self._ledger, route, _LISTINGS):
+            reply = self._reply(capture)
+            if reply and sum(len(page.response.body) for page in found) < _LISTING_BYTES:
+                found.append(Archived(reply))
+        return found
+
+    def on_pages(self, source: Source) -> Iterator[Sighted]:
+        family = _Family(source, source.fields)
+        for item, page in self._item_pages():
+            scope = family.variants(page, None).get(item.key) if source.item.variants else None
+            if scope or not source.item.variants:
+                yield self._sighted(item, page, scope, None)
+
+    def in_rows(self, source: Source, route: str, pages: list[Archived]) -> Iterator[Sighted]:
+        spec = source.routes[route]
+        family = _Family(source, source.fields | spec.fields)
+        items, link = Selector(spec.items or ""), Selector(spec.link) if spec.link else None
+        for page in pages:
+            rows = items.rows(page)
+            if link:
+                links = ((row, target) for row in rows for target in targets(link, page, row))
+                linked = {canonical_url(target, page.base): row for row, target in links}
+                for item in self._ledger.items.at(linked):
+                    row = linked[item.address or ""]
+                    yield self._sighted(item, page, row, row)
+                continue
+            keyed = {k: (own, row) for row in rows for k, own in family.variants(page, row).items()}
+            for key, item in self._ledger.items.get(keyed).items():
+                yield self._sighted(item, page, *keyed[key])
+
+    def _sighted(
+        self, item: Item, page: Archived, scope: Match | None, parent: Match | None
+    ) -> Sighted:
+        rest = item.values, item.currencies or {}, partial(self._earlier, item)
+        own = Example(page, scope, *rest)
+        return Sighted(item, own, own if scope is parent else Example(page, parent, *rest))
+
+    def _earlier(self, item: Item, name: str) -> Response | None:
+        confirmation = item.confirmation(name)
+        cited = captures(self._ledger.db, [confirmation.evidence] if confirmation else [])
+        return next(map(self._reply, cited.values()), None)
+
+    def _reply(self, capture: Capture) -> Response | None:
+        reply = archived_reply(self._ledger, capture)
+        return reply and self._secrets.reveal_reply(reply)
+
+
+class _Family:
+    def __init__(self, source: Source, fields: dict[str, Field]) -> None:
+        self._variants = Selector(source.item.variants) if source.item.variants else None
+        self._keys = [FieldReader(n, fields.get(n, Field())) for n in [source.item.key]]
+
+    def variants(self, page: Archived, row: Match | None) -> dict[str, Match | None]:
+        """The items of a page or row by key, each with the part that is its own."""
+        scopes = self._variants.rows(page, row) if self._variants else [row]
+        return {self._key(Example(page, scope, {})): scope for scope in scopes}
+
+    def _key(self, example: Example) -> str:
+        found = example.read(self._keys[0])
+        return key_text(found.value if found else None)
