@@ -425,7 +425,7 @@ def test_a_feed_is_read_in_flat_memory(monkeypatch):
     def peak(count):
         tracemalloc.start()
         chunks = [b"<rss xmlns:g='g' xmlns:media='m'>", *[ITEM.encode() * 50] * count, b"</rss>"]
-        assert sum(len(b.numbers) for b in read_xml(chunks, Names("sku", ["sku"], {}), "utf-8"))
+        assert sum(len(b.numbers) for b in read_xml(chunks, Names("sku", ["sku"], {}), {}, "utf-8"))
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -59,8 +59,13 @@ class InputFile(Struct):
     def batches(
         self, names: Names, numeric: Mapping[str, str], options: Options
     ) -> Iterator[Batch]:
-        try:
+        with self.explaining():
             yield from self._batches(names, numeric, options)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
         except Unreadable as error:
             raise UsageError(f"{self.name}: {error}") from None
 
@@ -78,7 +83,7 @@ class InputFile(Struct):
         if format == "xml":
             from stocktake.intake.read_xml import read_xml  # slow to import
 
-            yield from read_xml(chunks, names, options.encoding)
+            yield from read_xml(chunks, names, numeric, options.encoding)
         elif format == "csv":
             yield from read_csv(blocks(chunks, options.encoding), names, numeric)
         else:

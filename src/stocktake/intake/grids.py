@@ -13,7 +13,7 @@ from stocktake.intake.read_csv import rows_of, separator_of
 from stocktake.intake.read_excel import visible_sheets
 from stocktake.intake.table import HEADER_ROWS
 from stocktake.intake.text import ENCODING_FIX, blocks, shown_text, undecoded_at
-from stocktake.model.errors import UsageError, require
+from stocktake.model.errors import require
 from stocktake.model.text import value_text
 
 Grid: TypeAlias = Iterator[tuple[int, list[str]]]  # each row with its line's number
@@ -27,16 +27,16 @@ def grids(
 
     Blank rows are left out. For JSON and Parquet, row 0 has the members' names.
     """
-    with opened(path) as given:
-        for title, grid in _explained(given, _grids(given, options, whole_lines)):
-            yield title, _explained(given, (row for row in grid if any(row[1])))
+    with opened(path) as given, given.explaining():
+        for title, grid in _grids(given, options, whole_lines):
+            yield title, _filled(given, grid)
 
 
-def _explained(given: InputFile, parts: Iterator[Any]) -> Iterator[Any]:
-    try:
-        yield from parts
-    except Unreadable as error:
-        raise UsageError(f"{given.name}: {error}") from None
+def _filled(given: InputFile, grid: Grid) -> Grid:
+    with given.explaining():
+        for row in grid:
+            if any(row[1]):
+                yield row
 
 
 def _grids(given: InputFile, options: Options, whole_lines: bool) -> Iterator[tuple[str, Grid]]:
@@ -74,21 +74,24 @@ def _of_text(lines: Iterator[str], whole_lines: bool) -> Grid:
         head[0] = ""
     separator = None if whole_lines else separator_of(head)
     if not separator:
-        yield from ((at, [_unquoted(line)]) for at, line in enumerate(chain(head, lines), 1))
-        return
-    for number, cells in rows_of(chain(head, lines), separator):
+        return enumerate(map(_lone_cell, chain(head, lines)), 1)
+    return _of_table(chain(head, lines), separator)
+
+
+def _of_table(lines: Iterable[str], separator: str) -> Grid:
+    for number, cells in rows_of(lines, separator):
         if isinstance(cells, BadRow):
             raise Unreadable(f"line {number}: {cells.problem}.")
         yield number, [shown_text(cell.strip()).strip() for cell in cells]
 
 
-def _unquoted(line: str) -> str:
+def _lone_cell(line: str) -> list[str]:
     line = line.strip()
     if not line.startswith(('"', "'", "=")):
-        return line
+        return [line]
     if line.startswith('"') and line.endswith('"'):
         line = line[1:-1].replace('""', '"').strip()
-    return shown_text(line).strip()
+    return [shown_text(line).strip()]
 
 
 def _cell_text(value: Any) -> str:

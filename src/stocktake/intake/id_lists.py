@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ def read_ids(path: Path, column: str | None = None, encoding: str = "utf-8") -> 
         raise UsageError(f"{path}: it is over the limit of {MAX_BYTES:,} bytes.")
     sheets = {}
     for title, grid in grids(path, Options(encoding=encoding), whole_lines=column == WHOLE_LINE):
-        rows = (cells for _, cells in grid)
+        rows = map(itemgetter(1), grid)
         sheets[title] = _from_table(path, rows, column)
         if len(sheets) > 1:
             names = ", ".join(map(repr, sheets))

@@ -1,8 +1,8 @@
 """XML with an element for each item: Google Merchant feeds, RSS, Atom and plain exports."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 from xml.parsers import expat
@@ -11,6 +11,7 @@ import webencodings
 
 from stocktake.extract.feeds import MERCHANT, ROW_NAMES, without_forbidden
 from stocktake.intake.batch import BATCH_ROWS, BadRow, Batch, Record, Unreadable
+from stocktake.intake.marks import Marks
 from stocktake.intake.names import Names
 from stocktake.intake.text import ENCODING_FIX, MAX_ROW, codec_of
 
@@ -20,24 +21,21 @@ _FEEDS = "rss", "feed", "RDF"
 _DEEPEST = 100
 
 
-def read_xml(chunks: Iterable[bytes], names: Names, encoding: str) -> Iterator[Batch]:
+def read_xml(
+    chunks: Iterable[bytes], names: Names, numeric: Mapping[str, str], encoding: str
+) -> Iterator[Batch]:
     """A child or an attribute is a column. What follows a fault in the XML can't be read."""
-    rows: list[Any] = []
-    count, columns = 0, set[str]()
-    for element in _Items(names).of(_decoded(iter(chunks), encoding)):
-        rows.append(element if isinstance(element, BadRow) else _members(element))
-        if len(rows) == BATCH_ROWS:
-            yield _batch(count, names.respell(rows), columns, names)
-            count, rows = count + len(rows), []
-    yield _batch(count, names.respell(rows), columns, names)
-
-
-def _batch(before: int, rows: list[Record | BadRow], columns: set[str], names: Names) -> Batch:
-    """XML leaves out what is empty, so an element that other items have is an empty cell."""
-    columns.update(*(row for row in rows if isinstance(row, dict)))
-    empty = dict.fromkeys(name for name in columns if name[0] != "_" and names.find(name))
-    whole = [empty | row if isinstance(row, dict) else row for row in rows]
-    return Batch.of(range(before + 1, before + len(rows) + 1), whole, "item")
+    items = _Items(names).of(_decoded(iter(chunks), encoding))
+    rows = (one if isinstance(one, BadRow) else _members(one) for one in items)
+    marks, start = Marks(numeric, commas_likely=False), 1
+    empty: Record = {}  # XML leaves out what is empty, so what other items have is an empty cell
+    while some := names.respell(list(islice(rows, BATCH_ROWS))):
+        columns = set().union(*(row for row in some if isinstance(row, dict)))
+        empty |= dict.fromkeys(name for name in columns if name[0] != "_" and names.find(name))
+        some = [empty | row if isinstance(row, dict) else row for row in some]
+        marks.settle(some)
+        yield Batch.of(range(start, start + len(some)), some, "item")
+        start += len(some)
 
 
 def _decoded(chunks: Iterator[bytes], encoding: str) -> Iterator[str]:
