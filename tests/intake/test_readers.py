@@ -430,4 +430,5 @@ def test_a_feed_is_read_in_flat_memory(monkeypatch):
         tracemalloc.stop()
         return most
 
+    peak(1)  # imports
     assert peak(30) < 1.3 * peak(10)

@@ -22,7 +22,7 @@ def page(browser):
     """Fails on any script error, and on anything that the content policy had to block."""
     with browser.new_context() as context:
         page, complaints = context.new_page(), []
-        page.on("pageerror", complaints.append)
+        page.on("pageerror", lambda error: complaints.append(error))
         page.on("console", lambda told: "Policy" in told.text and complaints.append(told.text))
         yield page
         assert complaints == []
