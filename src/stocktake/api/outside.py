@@ -12,6 +12,7 @@ from stocktake.api.ledgers import Location, locate
 from stocktake.api.notifying import notified
 from stocktake.collect.collected import Collected
 from stocktake.collect.parsers import salt_of
+from stocktake.coverage.drops import fewest_usual
 from stocktake.discover import scope_of
 from stocktake.extract import Extractor
 from stocktake.extract.normalise import CURRENCY_MEMBERS
@@ -22,7 +23,6 @@ from stocktake.intake.names import ABOUT, Names
 from stocktake.ledger import Ledger, open_ledger
 from stocktake.ledger.aside import Aside
 from stocktake.ledger.listed import (
-    active_items,
     addresses_unread,
     drop_mended_failures,
     keys_listed,
@@ -190,7 +190,7 @@ class OutsideRun:
         if self.aside:
             self.aside[0].confirm(run, self.aside[1])
         drop_mended_failures(db)
-        known = active_items(db) if any(route.complete for route in routes) else 0
+        known = fewest_usual(self.ledger.memory().watch)
         by_all = keys_listed(db, (1 << len(routes)) - 1) + aside
         for route in routes:
             found = by_all if len(routes) == 1 else keys_listed(db, 1 << route.bit)

@@ -6,8 +6,6 @@ from stocktake.model.alerts import Alert
 from stocktake.model.routes import RouteOutcome, SliceOutcome
 
 SHOWN = 10  # problems named, of each kind
-# A listing that lacks this much of what is known is more likely cut short than right.
-_SHORT_SHARE, _SHORT_ITEMS = 0.2, 5
 
 
 class Troubles(Struct):
@@ -32,18 +30,21 @@ class Listed(Struct):
     complete: bool = False  # on the caller's word
     total: int | None = None
     rows: int = 0
+    is_short: bool = False  # against earlier runs, and with no other gap
     bad_rows: Troubles = field(default_factory=Troubles)
     gaps: Troubles = field(default_factory=Troubles)
 
-    def note_if_short(self, found: int, found_by_all: int, known: int) -> None:
+    def note_if_short(self, found: int, found_by_all: int, fewest: int) -> None:
+        """`fewest` is the least that an ordinary run lists."""
         if not self.complete:
             return
         if self.total is not None:
             if found < self.total:
                 self.gaps.add(f"it has {found:,} items, and the total is {self.total:,}")
-        elif known - found_by_all >= max(_SHORT_ITEMS, _SHORT_SHARE * known):
+        elif found_by_all < fewest and not self.gaps.count:
+            self.is_short = True
             self.gaps.add(
-                f"it has {found:,} items where {known:,} are known, so it may be cut short. "
+                f"it has {found:,} items, far fewer than usual, so it may be cut short. "
                 "If the catalog did shrink, give the site's own count as the total"
             )
 
@@ -81,6 +82,7 @@ class Listed(Struct):
                     message=f"The route {self.name} is incomplete: {why}",
                     next_step="Check the scraper. Nothing is retired for being absent from it.",
                     level=self.gaps.count,
+                    tell="never" if self.is_short and found else "always",  # told as a drop
                 )
             )
         if count := self.bad_rows.count:

@@ -181,7 +181,9 @@ class Mark(Struct, frozen=True, array_like=True):
 class SegmentWatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     last: Mark = Mark()
     pinned: Mark = Mark()
-    steps: tuple[int, ...] = ()  # the latest changes from one accepted run to the next
+    steps: tuple[int, ...] = ()  # the latest changes from one ordinary run to the next
+    sightings: int = 0  # of a drop that is not explained, in a row
+    low: int = 0  # the count at which it was told
 
 
 class RatioWatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -196,6 +198,7 @@ class Watch(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     subject: str = ""  # the scope and the segment field that these counts are of
     segments: dict[str, SegmentWatch] = field(default_factory=dict)
+    whole: SegmentWatch | None = None  # their sum, where there are several
     ratios: dict[str, RatioWatch] = field(default_factory=dict)  # by route
     panel: tuple[str, ...] = ()  # the keys of the chosen sentinels
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stocktake.collect.collected import Collected
 from stocktake.coverage.cells import longest_first
-from stocktake.coverage.drops import watch_segments
+from stocktake.coverage.drops import watch_catalog
 from stocktake.coverage.evidence import Evidence
 from stocktake.coverage.floors import missed_floors
 from stocktake.coverage.grades import TOLERANCE, known_from
@@ -53,7 +53,9 @@ def assess(
     subject = f"{collected.scope_version} {source.item.segment or ''}"
     watch = earlier if earlier.subject == subject else Watch(subject=subject)
     marks = evidence.marks()
-    segments, alerts = watch_segments(watch.segments, marks)
+    routes = source.routes.values() if collected.kind == "collect" else ()
+    has_pages = any(route.link or not route.items for route in routes)
+    watch, alerts = watch_catalog(watch, marks, has_pages=has_pages)
     ratios, notices = dict(watch.ratios), []
     for claim in _claims(evidence, sitemap):
         ratios[claim.route], alert = watch_ratio(ratios.get(claim.route, RatioWatch()), claim)
@@ -67,7 +69,7 @@ def assess(
     coverage = replace(state_coverage(counts), sitemap=sitemap, sentinels=check)
     short = missed_floors(coverage, terms.floor, terms.segment_floor, terms.min_routes)
     panel = tuple(sentinel.key for sentinel in sentinels if not sentinel.named)
-    watch = Watch(subject=subject, segments=segments, ratios=ratios, panel=panel)
+    watch = replace(watch, ratios=ratios, panel=panel)
     # A scope that waits for review may be a typo, and must neither end a baseline nor begin one.
     if any(alert.kind == "scope_changed" for alert in collected.alerts):
         watch = earlier
