@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from support.listing import NOW
 
-from stocktake.collect.walking import read_listing
+from stocktake.collect.listings import read_listing
 from stocktake.discover import plan_route
 from stocktake.extract import Extractor
 from stocktake.model.errors import SourceError

@@ -7,7 +7,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 from support.fetching import source_for
 
-from stocktake.collect.hiding import hidden
+from stocktake.collect.redaction import hidden
 from stocktake.model.errors import SourceError
 from stocktake.model.http import Response
 from stocktake.source.secrets import Secrets

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stocktake import SourceError, load_source
-from stocktake.collect.tools import Tools
+from stocktake.collect.reader import Reader
 
 TEXT = """
 name = "acme"
@@ -81,8 +81,8 @@ def test_any_value_anywhere_loads_or_is_explained(data, value):
         table = table[parent]
     table[key] = value
     try:
-        tools = Tools(load_source(document))
+        reader = Reader(load_source(document))
     except SourceError as error:
         assert error.problem
     else:
-        assert tools.parsers.keys() == tools.source.fields.keys()
+        assert reader.parsers.keys() == reader.source.fields.keys()

@@ -1,26 +1,19 @@
 """Runs asynchronous work from plain code, and blocking work from asynchronous code."""
 
 import asyncio
-import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from stocktake.collect.loop import new_loop
+
 _T = TypeVar("_T")
-
-
-def _new_loop() -> asyncio.AbstractEventLoop:
-    if sys.platform == "win32":
-        return asyncio.new_event_loop()
-    import uvloop
-
-    return uvloop.new_event_loop()
 
 
 def run_sync(coroutine: Coroutine[Any, Any, _T]) -> _T:
     """It has a thread and a loop of its own, so it works where a loop is running, as in Jupyter."""
-    loop = _new_loop()
+    loop = new_loop()
     task = loop.create_task(coroutine)
 
     async def finish() -> _T:

@@ -3,19 +3,22 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from functools import partial
 from random import Random
 from typing import Literal
 
+from msgspec import Struct
+
 from stocktake.collect.collected import Collected
-from stocktake.collect.crew import Crew, LocalCrew
-from stocktake.collect.hiding import hidden, revealed
+from stocktake.collect.executor import Executor
+from stocktake.collect.frontier import PageQueue
 from stocktake.collect.listings import Listings
-from stocktake.collect.pages import Pages
+from stocktake.collect.pool import Demand, may_use_workers, run_workers
 from stocktake.collect.probe import Probing
+from stocktake.collect.reader import Reader
+from stocktake.collect.redaction import hidden, revealed
 from stocktake.collect.routes import route_findings
-from stocktake.collect.second_core import SharedParser
-from stocktake.collect.tools import Tools
 from stocktake.decide.life import is_due_for_recheck
 from stocktake.discover import Planner, scope_of
 from stocktake.fetch import Fetcher
@@ -28,87 +31,111 @@ from stocktake.model.report import Progress
 _TICK = 0.1
 
 
-class Collection:
+class CrawlOptions(Struct, kw_only=True):
+    retry: bool = False  # fetch only the pages of what is unknown
+    workers: int | None = None  # processes on this machine; None starts them if that pays
+    cluster: str | None = None
+    progress: Callable[[Progress], None] | None = None
+    stop: threading.Event | None = None
+
+
+class Crawl:
     def __init__(
-        self,
-        tools: Tools,
-        ledger: Ledger,
-        staging: Staging,
-        collected: Collected,
-        progress: Callable[[Progress], None] | None,
-        stop: threading.Event | None,
+        self, reader: Reader, ledger: Ledger, staging: Staging, options: CrawlOptions
     ) -> None:
-        self._tools, self._ledger, self._staging = tools, ledger, staging
-        self._collected, self._progress, self._stop = collected, progress, stop
-        self._source, self._parser = tools.source, SharedParser(tools.source, tools.extractor)
+        self._reader, self._ledger, self._staging, self._options = reader, ledger, staging, options
+        self._fetcher = Fetcher(reader.secrets.resolved, transport=reader.transport)
+        self._executor = Executor(reader, self._fetcher, staging.sibling_page)
+        self._pages = PageQueue(reader, ledger, staging, self._executor)
         self._planners: dict[str, Planner] = {}
         self._stage: Literal["collecting", "rechecking", "deciding"] = "collecting"
 
-    async def run(self, cluster: str | None = None) -> None:
-        """Fills in the `Collected` that it was given."""
-        tools = self._tools
-        if cluster is None:
-            fetcher = Fetcher(tools.secrets.resolved)
-            await self._run_with(fetcher, LocalCrew(tools, fetcher, self._parser))
-            return
-        from stocktake.collect.cluster.coordinator import cluster_crew
-
-        async with cluster_crew(cluster, tools, self._staging) as crew:
-            await self._run_with(Fetcher(tools.secrets.resolved, crew.pace), crew)
-
-    async def _run_with(self, fetcher: Fetcher, crew: Crew) -> None:
-        tools, self._fetcher, self._crew = self._tools, fetcher, crew
-        salt, page_fields = tools.visitor.packer.salt, tools.extractor.page_fields
-        self._pages = Pages(self._ledger, self._staging, crew, salt, page_fields)
+    async def run(self, attempt: int) -> Collected:
+        """Everything observed is staged. The result says what the routes made of it."""
+        kind: Literal["retry", "collect"] = "retry" if self._options.retry else "collect"
+        collected = Collected(kind=kind, attempt=attempt, parsers=self._reader.parsers)
         try:
-            async with fetcher, asyncio.TaskGroup() as group:
+            async with asyncio.TaskGroup() as group:
                 watching = group.create_task(self._watch())
-                await (self._collect() if self._collected.full else self._retry())
+                await self._crawl(collected)
                 watching.cancel()
         except BaseExceptionGroup as errors:
             raise _first(errors) from None
         except asyncio.CancelledError:
             self._staging.flush()
             raise
-        finally:
-            self._parser.close()
-        self._collected.requests = self._requests
-        for said in dict.fromkeys([*map(tools.secrets.hide, fetcher.notices()), *crew.notices]):
-            self._collected.notices.append(Alert(kind="not_sent", message=said))
+        collected.requests = self._executor.requests
+        collected.notices += [Alert(kind="not_sent", message=m) for m in self._executor.notices()]
         self._stage = "deciding"
         self._report_progress()
+        return collected
 
-    @property
-    def _requests(self) -> int:
-        return self._fetcher.requests + self._crew.requests
+    async def _crawl(self, collected: Collected) -> None:
+        executor, concurrency = self._executor, self._reader.source.http.concurrency
+        async with AsyncExitStack() as stack:
+            if address := self._options.cluster:
+                from stocktake.collect.cluster.client import connect
+
+                cluster = await stack.enter_async_context(connect(address))
+                self._fetcher.pace = cluster.pace
+            await stack.enter_async_context(self._fetcher)
+            try:
+                async with asyncio.TaskGroup() as group:
+                    workers = cluster.employ(executor, concurrency) if address else None
+                    working = group.create_task(workers or self._add_workers(concurrency))
+                    while self._options.workers and not (working.done() or executor.has_workers):
+                        await asyncio.sleep(_TICK / 10)
+                    await (self._collect(collected) if collected.full else self._retry())
+                    working.cancel()
+            except BaseExceptionGroup as errors:
+                raise _first(errors) from None
+
+    async def _add_workers(self, concurrency: int) -> None:
+        executor, pages, wanted = self._executor, self._pages, self._options.workers
+        if wanted == 0 or not may_use_workers(self._reader):
+            return
+        demand, is_high = Demand(self._reader.source.http.rate), bool(wanted)
+        while not is_high:
+            await asyncio.sleep(_TICK / 2)
+            asked = pages.read + pages.failed + pages.skipped
+            backlog = max(0, self._listed() - asked) if asked else 0
+            is_high = demand.is_high(executor.requests, executor.running_here, backlog)
+        await run_workers(executor, concurrency, wanted)
 
     async def _watch(self) -> None:
-        while not (self._stop and self._stop.is_set()):
+        while not (self._options.stop and self._options.stop.is_set()):
             self._report_progress()
             self._staging.flush_if_due()
             await asyncio.sleep(_TICK)
         self._staging.flush()
         raise Interrupted("Stopped. What was fetched is kept, and the next run resumes from there.")
 
-    def _report_progress(self) -> None:
-        if self._progress:
-            listed = max((planner.found for planner in self._planners.values()), default=0)
-            pages = self._pages.read, self._pages.failed
-            self._progress(Progress(self._stage, self._requests, listed, *pages))
+    def _listed(self) -> int:
+        return max((planner.found for planner in self._planners.values()), default=0)
 
-    async def _collect(self) -> None:
-        tools, collected = self._tools, self._collected
-        plans = revealed(self._ledger.memory().plans, tools.secrets)
-        planners = self._planners = tools.planners(plans, self._staging.head.started_at)
-        listings = Listings(
-            tools, self._ledger, self._staging, self._fetcher, self._parser, self._pages.announce
+    def _report_progress(self) -> None:
+        if show := self._options.progress:
+            pages = self._pages.read, self._pages.failed
+            show(Progress(self._stage, self._executor.requests, self._listed(), *pages))
+
+    async def _collect(self, collected: Collected) -> None:
+        reader, ledger, staging, http = (
+            self._reader,
+            self._ledger,
+            self._staging,
+            self._reader.source.http,
         )
-        if self._crew.can_share:
-            await self._pages.drain(listings.walk_all(planners))
+        plans = revealed(ledger.memory().plans, reader.secrets)
+        planners = self._planners = reader.planners(plans, staging.head.started_at)
+        listings = Listings(reader, ledger, staging, self._executor, self._pages.announce)
+        # Under a tight rate, pages would only stretch the walks, and give the order time to move.
+        # A cluster's workers have all the concurrency between them.
+        if http.rate >= 10 * http.concurrency and not self._options.cluster:
+            await self._pages.drain(partial(listings.walk_all, planners))
         else:
             await listings.walk_all(planners)
             await self._pages.drain()
-        hide = partial(hidden, secrets=tools.secrets)
+        hide = partial(hidden, secrets=reader.secrets)
         outcomes = {name: planner.outcome() for name, planner in planners.items()}
         collected.routes = {name: hide(outcome) for name, outcome in outcomes.items()}
         alerts, notices = route_findings(planners, outcomes)
@@ -116,12 +143,13 @@ class Collection:
         collected.notices += map(hide, notices)
         collected.plans = hide({name: p.memory() for name, p in planners.items()})
         collected.capped_families = listings.capped_families
-        collected.scope_version = scope_of(self._source)
-        probe = tools.secrets.resolved.probe
-        if tools.fetches_pages or probe:
+        collected.scope_version = scope_of(reader.source)
+        probe = reader.secrets.resolved.probe
+        if reader.fetches_pages or probe:
             await self._recheck()
+            collected.rechecked = True
         if probe:
-            probing = Probing(probe, tools, self._ledger, self._staging, self._fetcher)
+            probing = Probing(probe, reader, ledger, staging, self._executor)
             collected.probe = await probing.run(Random())
 
     async def _recheck(self) -> None:
@@ -130,18 +158,21 @@ class Collection:
         staging.flush()
         staging.index()
         for items in self._ledger.items.unsighted():
-            due = (i for i in items if is_due_for_recheck(self._source, i, staging.head.started_at))
+            due = (
+                i
+                for i in items
+                if is_due_for_recheck(self._reader.source, i, staging.head.started_at)
+            )
             staging.frontier.add(item.address for item in due if item.address)
             staging.flush_if_due()
         await self._pages.drain()
-        self._collected.rechecked = True
 
     async def _retry(self) -> None:
         items, frontier = self._ledger.items, self._staging.frontier
         for strays in items.strays():
             for address, routes in strays:
                 frontier.add([address], routes)
-        for batch in items.irregular(["unknown"]) if self._tools.fetches_pages else ():
+        for batch in items.irregular(["unknown"]) if self._reader.fetches_pages else ():
             listed_by = items.routes_of(item.key for item in batch)
             for item in batch:
                 reasons = set(item.standing.unknown.values()) if item.standing else set()

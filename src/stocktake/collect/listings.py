@@ -1,12 +1,14 @@
 """Walks every route, and stages the rows and addresses that it lists."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
-from stocktake.collect.second_core import Reader, SharedParser
-from stocktake.collect.tools import Tools
-from stocktake.collect.walking import read_listing, walk
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stocktake.collect.executor import Executor
+from stocktake.collect.reader import Reader
 from stocktake.decide.life import family
 from stocktake.discover import Ask, Planner
 from stocktake.extract import Extractor
@@ -16,75 +18,107 @@ from stocktake.ledger.evidence import archived_reply, captures
 from stocktake.ledger.staging import Staging
 from stocktake.model.http import Response
 from stocktake.model.pages import Listing
-from stocktake.model.staged import digest_of, encoded
+from stocktake.model.staged import Capture, digest_of, encoded
 
 
-def _read(route: str, ask: Ask, extractor: Extractor, reply: Response) -> Listing:
-    listing = read_listing(extractor, route, ask, reply)
-    # Readings cost more to send between processes than to make.
-    if not (listing.reading_links or listing.variants_capped):
-        listing.encoded, listing.readings = encoded(listing.readings), []
-    return listing
+def read_listing(extractor: Extractor, route: str, ask: Ask, reply: Response) -> Listing:
+    if ask.kind == "sitemap":
+        return extractor.read_sitemap(route, reply)
+    if ask.kind == "facet":
+        return extractor.read_facet(route, ask.axis or "", reply)
+    return extractor.read_listing(route, reply)
+
+
+class ListingTask(Struct):
+    route: str
+    ask: Ask
+
+    async def run(self, reader: Reader, fetcher: Fetcher) -> tuple[Response, Listing, Capture]:
+        reply, listing = await fetcher.fetch(self.ask.request, partial(self.read, reader))
+        return replace(reply, gzipped=None), listing, reader.capture(reply, self.route)
+
+    def read(self, reader: Reader, reply: Response) -> Listing:
+        listing = read_listing(reader.extractor, self.route, self.ask, reply)
+        # Readings cost more to send between processes than to make.
+        if not (listing.reading_links or listing.variants_capped):
+            listing.encoded, listing.readings = encoded(listing.readings), []
+        return listing
+
+
+async def walk(
+    planner: Planner,
+    answer: Callable[[Ask], Awaitable[tuple[Response, Listing]]],
+    width: int,
+    is_enough: Callable[[], bool] = lambda: False,
+) -> None:
+    """Send what the planner asks for, up to `width` at once, and give it the replies."""
+    flying = 0
+    landed = asyncio.Event()
+
+    async def send(ask: Ask) -> None:
+        nonlocal flying
+        planner.receive(ask, *await answer(ask))
+        flying -= 1
+        landed.set()
+
+    async with asyncio.TaskGroup() as group:
+        while True:
+            while flying < width and not is_enough() and (ask := planner.ask()):
+                flying += 1
+                group.create_task(send(ask))
+            if not flying:
+                return
+            landed.clear()
+            await landed.wait()
 
 
 class Listings:
     def __init__(
         self,
-        tools: Tools,
+        reader: Reader,
         ledger: Ledger,
         staging: Staging,
-        fetcher: Fetcher,
-        parser: SharedParser,
+        executor: Executor,
         announce: Callable[[], None],
     ) -> None:
-        self._tools, self._ledger, self._staging = tools, ledger, staging
-        self._fetcher, self._parser, self._announce = fetcher, parser, announce
+        self._reader, self._ledger, self._staging = reader, ledger, staging
+        self._executor, self._announce = executor, announce
         self.capped_families: set[bytes] = set()
-        self._flying = 0
 
     async def walk_all(self, planners: dict[str, Planner]) -> None:
-        width = self._tools.source.http.concurrency
+        width = self._reader.source.http.concurrency
         async with asyncio.TaskGroup() as group:
             for bit, (name, planner) in enumerate(planners.items()):
                 group.create_task(walk(planner, partial(self._answer, bit, name), width))
 
     async def _answer(self, bit: int, route: str, ask: Ask) -> tuple[Response, Listing]:
-        staging, read = self._staging, partial(self._parse, partial(_read, route, ask))
+        staging, task = self._staging, ListingTask(route, ask)
         request = digest_of(repr((route, ask.request.url, ask.request.body, ask.attempt)).encode())
-        if staging.resumed and (kept := self._replay(request)):
+        if staging.resumed and (kept := self._kept(request)):
             evidence, reply = kept
-            listing = await read(reply)
+            listing = task.read(self._reader, reply)
             await asyncio.sleep(0)
         else:
-            self._flying += 1
-            reply, listing = await self._fetcher.fetch(ask.request, read)
-            self._flying -= 1
-            evidence = staging.add_evidence(self._tools.visitor.capture(reply, route))
+            reply, listing, capture = await self._executor.run(task, has_secrets=True)
+            evidence = staging.add_evidence(capture)
             # The archive lacks the tokens that the site issued, so can't stand in for such a page.
-            has_token = self._tools.secrets.has_issued_token(reply.url)
+            has_token = self._reader.secrets.has_issued_token(reply.url)
             if not (listing.failure or reply.redirected or has_token):
                 staging.keep_listing(request, evidence)
         self._stage(bit, route, listing, evidence, ask.position)
         staging.flush_if_due()
         return reply, listing
 
-    async def _parse(self, reader: Reader[Listing], reply: Response) -> Listing:
-        if self._flying > 1:  # a lone walk would only wait for the other process
-            return await self._parser.read(reader, reply)
-        return reader(self._tools.extractor, reply)
-
-    def _replay(self, request: int) -> tuple[int, Response] | None:
+    def _kept(self, request: int) -> tuple[int, Response] | None:
         """The interrupted run's reply."""
         evidence = self._staging.kept_listing(request)
         capture = captures(self._ledger.db, [evidence]).get(evidence)
         reply = archived_reply(self._ledger, capture) if capture else None
-        if not evidence or not reply:
-            return None
-        return evidence, self._tools.secrets.reveal_reply(reply)
+        return (evidence, self._reader.secrets.reveal_reply(reply)) if evidence and reply else None
 
     def _stage(self, bit: int, route: str, listing: Listing, evidence: int, position: int) -> None:
-        staging, source = self._staging, self._tools.source
-        hide, packer = self._tools.secrets.hide, self._tools.visitor.packer
+        staging, source = self._staging, self._reader.source
+        hide, packer = self._reader.secrets.hide, self._reader.packer
         if source.routes[route].list_only:
             keys, _ = listing.encoded or encoded(listing.readings)
             staging.add_keys(bit, map(packer.stored_key, filter(None, keys)), position)

@@ -1,98 +1,130 @@
-"""Works through the frontier: fetches each item page that is due, and stages what came of it."""
+"""Fetches and reads one item page, given what is known of it from the last time."""
 
-import asyncio
-from collections import defaultdict, deque
-from collections.abc import Awaitable, Collection
+from functools import partial
 
-from stocktake.collect.crew import Crew
-from stocktake.collect.visiting import Errand
-from stocktake.decide.refresh import is_page_due, shortest_refresh
-from stocktake.ledger import Ledger
-from stocktake.ledger.staging import Staging
-from stocktake.model.items import Item
-from stocktake.model.staged import KnownPage, Visit
+from msgspec import Struct
+from msgspec.structs import replace
 
-_TAKEN_AT_ONCE = 500
+from stocktake.collect.reader import Reader
+from stocktake.fetch import Fetcher
+from stocktake.model.http import Request, Response
+from stocktake.model.observation import Unknown
+from stocktake.model.pages import ItemPage
+from stocktake.model.staged import Capture, KnownPage, PageOutcome, Visit
+from stocktake.model.statuses import http_time
+from stocktake.model.times import DAY
+
+_CLOCK_SLACK = 2  # seconds; Age and Date are whole ones
+_ROLLBACK_AFTER = 3 * DAY  # an earlier Last-Modified that lasts this long is what the site now says
 
 
-class Pages:
-    def __init__(
-        self,
-        ledger: Ledger,
-        staging: Staging,
-        crew: Crew,
-        salt: int,
-        page_fields: Collection[str],
-    ) -> None:
-        self._ledger, self._staging, self._crew, self._salt = ledger, staging, crew, salt
-        self._page_fields = page_fields
-        self._refresh = shortest_refresh(ledger.source, page_fields)
-        self._queue: deque[tuple[str, KnownPage | None]] = deque()
-        self._more = asyncio.Event()
-        self._listing = False
-        self.read = self.failed = 0
+class PageTask(Struct, gc=False):
+    address: str  # with its secrets hidden
+    known: KnownPage | None = None
+    body: bytes | None = None  # the known one, if the parser has changed since it was read
 
-    def announce(self) -> None:
-        """Addresses have been added."""
-        self._more.set()
+    async def run(self, reader: Reader, fetcher: Fetcher) -> Visit:
+        known, validators = self.known, {}
+        if known and known.requester != reader.requester:
+            known = None
+        # A 304 says nothing of the headers, which some fields are read from.
+        if known and not reader.reads_headers and (known.salt == reader.packer.salt or self.body):
+            validators = {"if-none-match": known.etag, "if-modified-since": known.modified}
+        headers = tuple([(name, value) for name, value in validators.items() if value])
+        request = Request(reader.secrets.reveal(self.address), None, headers)
+        _, visit = await fetcher.fetch(request, partial(self._read, reader, known))
+        capture = visit.capture
+        if reader.sibling and capture and capture.body and not capture.compressed:
+            capture.body = reader.sibling.compressor.compress(capture.body)
+            capture.compressed = True
+        return visit
 
-    async def drain(self, listing: Awaitable[None] | None = None) -> None:
-        """Until none is left and `listing`, which adds more, has ended."""
-        self._listing = listing is not None
-        async with asyncio.TaskGroup() as group:
-            for _ in range(self._crew.lanes):
-                group.create_task(self._work())
-            if listing is not None:
-                await listing
-                self._listing = False
-                self.announce()
+    def _read(self, reader: Reader, known: KnownPage | None, reply: Response) -> Visit:
+        secrets = reader.secrets
+        if reply.redirected and secrets.has_issued_token(reply.url):
+            # The session's token must not reach a field that reads an address.
+            reply = replace(secrets.reveal_reply(secrets.hide_reply(reply)), gzipped=None)
+        capture = reader.capture(reply)
+        if known and reply.status == 304 and not reply.failure:
+            capture.hash, capture.headers = known.hash, known.headers
+            reply = _stood_for(reply, known, secrets.reveal_bytes(self.body or b""))
+        is_same = known and not (reply.failure or reader.reads_headers) and _is_same(known, capture)
+        if known and is_same and known.salt == reader.packer.salt:
+            capture.body = None
+            visit = Visit(self.address, "capped" if known.capped else "read", capture, known.packed)
+        else:
+            visit = self._as_visit(reader, reader.extractor.read_page(reply), capture)
+        visit.redirected = reply.redirected
+        if visit.failure:
+            return visit
+        if known and not is_same and (stale := _as_stale(visit, known, reply, capture)):
+            return stale
+        if not visit.retry:
+            visit.known = _to_remember(reader, known, reply, capture, visit)
+        return visit
 
-    async def _work(self) -> None:
-        while True:
-            if self._refill():
-                share = min(self._crew.batch, -(-len(self._queue) // self._crew.lanes))
-                errands = [self._errand(*self._queue.popleft()) for _ in range(share)]
-                for visit in await self._crew.visit(errands):
-                    self._stage(visit)
-            elif self._listing:
-                self._more.clear()
-                await self._more.wait()
-            else:
-                return
+    def _as_visit(self, reader: Reader, page: ItemPage, capture: Capture) -> Visit:
+        if page.failure or not page.readings:
+            failure = page.failure or Unknown("selector_missing", "the page shows no item")
+            failure = Unknown(failure.reason, reader.secrets.redact(failure.detail))
+            failed: PageOutcome = "other_kind" if page.other_kind else "failed"
+            return Visit(self.address, failed, capture, [], failure, page.retry)
+        outcome: PageOutcome = "capped" if page.variants_capped else "read"
+        packed = reader.packer.pack(page.readings, self.address)
+        return Visit(self.address, outcome, capture, packed, None, page.retry)
 
-    def _errand(self, address: str, known: KnownPage | None) -> Errand:
-        is_stale = known and known.salt != self._salt
-        body = self._ledger.archive.get(known.hash) if known and is_stale else None
-        return Errand(address, known, body)
 
-    def _stage(self, visit: Visit) -> None:
-        self._staging.add_visit(visit)
-        self.failed += visit.outcome == "failed"
-        self.read += visit.outcome != "failed"
-        self._staging.flush_if_due()
+def _is_same(known: KnownPage, capture: Capture) -> bool:
+    return known.hash == capture.hash and known.url == capture.url
 
-    def _refill(self) -> bool:
-        frontier = self._staging.frontier
-        while len(self._queue) < self._crew.lanes * self._crew.batch:
-            taken = frontier.take(_TAKEN_AT_ONCE)
-            if not taken and (self._queue or not frontier.pending):
-                return bool(self._queue)
-            if not taken:
-                self._staging.flush()
-            self._queue.extend(self._due(taken) if self._refresh else taken)
-        return True
 
-    def _due(self, taken: list[tuple[str, KnownPage | None]]) -> list[tuple[str, KnownPage | None]]:
-        listed = self._staging.frontier.listed([address for address, _ in taken])
-        items: defaultdict[str | None, list[Item]] = defaultdict(list)
-        for item in self._ledger.items.at(listed):
-            items[item.address].append(item)
-        oldest = self._staging.head.started_at - (self._refresh or 0)
-        due = []
-        for address, known in taken:
-            is_fresh = known and known.salt == self._salt and known.read_at > oldest
-            if not is_fresh or is_page_due(items[address], self._page_fields, oldest):
-                due.append((address, known))
-            else:
-                self._staging.add_visit(Visit(address, "not_due"))
-        return due
+def _stood_for(unmodified: Response, known: KnownPage, body: bytes) -> Response:
+    """The stored reply that a 304 confirms, with the validators that it brings."""
+    headers = dict(known.headers)
+    for name, stored in ("etag", known.etag), ("last-modified", known.modified):
+        if value := unmodified.headers.get(name) or stored:
+            headers[name] = value
+    return replace(unmodified, status=200, body=body, headers=headers)
+
+
+def _as_stale(visit: Visit, known: KnownPage, reply: Response, capture: Capture) -> Visit | None:
+    """A failure in the visit's place, if it has other values and is older than the known page."""
+    if [row[2] for row in visit.packed] == [row[2] for row in known.packed]:
+        return None
+    now, remembered = capture.observed_at, None
+    if not (capture.age and now - capture.age < known.read_at - _CLOCK_SLACK):
+        modified = None if reply.redirected else http_time(reply.headers.get("last-modified", ""))
+        since = known.older_since or now
+        if not modified or modified >= (http_time(known.modified or "") or 0):
+            return None
+        if now - since >= _ROLLBACK_AFTER:
+            return None
+        remembered = replace(known, older_since=since)
+    why = Unknown("stale", "the site sent a copy that is older than the one read before")
+    return Visit(visit.address, "failed", capture, [], why, True, visit.redirected, remembered)
+
+
+def _to_remember(
+    reader: Reader, known: KnownPage | None, reply: Response, capture: Capture, visit: Visit
+) -> KnownPage | None:
+    headers = {} if reply.redirected else reply.headers  # they speak of another address
+    # Variants share a Last-Modified, and the cookies that choose among them last only a run.
+    varies = headers.get("vary", "").lower()
+    modified = None if "cookie" in varies or "*" in varies else headers.get("last-modified")
+    read_at = capture.observed_at - capture.age
+    if known:  # only `refresh` needs to know when it was last the same, and this spares a write
+        is_idle = _is_same(known, capture) and not reader.has_refresh
+        read_at = known.read_at if is_idle else max(read_at, known.read_at)
+    page = KnownPage(
+        capture.hash or "",
+        capture.url or "",
+        capture.headers or {},
+        headers.get("etag"),
+        modified,
+        reader.packer.salt,
+        read_at,
+        visit.outcome == "capped",
+        visit.packed,
+        reader.requester,
+    )
+    return None if page == known else page

@@ -3,9 +3,9 @@
 import asyncio
 from functools import partial
 
-from stocktake.collect.hiding import hidden
-from stocktake.collect.tools import Tools
-from stocktake.collect.walking import read_listing, walk
+from stocktake.collect.listings import read_listing, walk
+from stocktake.collect.reader import Reader
+from stocktake.collect.redaction import hidden
 from stocktake.discover import Ask, Planner
 from stocktake.fetch import Fetcher
 from stocktake.model.http import Request, Response
@@ -15,8 +15,8 @@ from stocktake.model.preview import Preview, PreviewItem, PreviewRoute
 
 
 class _Route:
-    def __init__(self, tools: Tools, fetcher: Fetcher, name: str, planner: Planner) -> None:
-        self._tools, self._fetcher, self.name, self.planner = tools, fetcher, name, planner
+    def __init__(self, reader: Reader, fetcher: Fetcher, name: str, planner: Planner) -> None:
+        self._reader, self._fetcher, self.name, self.planner = reader, fetcher, name, planner
         self.sent = 0
         self.stopped_early = False
         self.failure: Unknown | None = None
@@ -31,28 +31,28 @@ class _Route:
 
     async def _answer(self, items: int, ask: Ask) -> tuple[Response, Listing]:
         self.sent += 1
-        read = partial(read_listing, self._tools.extractor, self.name, ask)
+        read = partial(read_listing, self._reader.extractor, self.name, ask)
         reply, listing = await self._fetcher.fetch(ask.request, read)
         if not self.planner.found:
             self.failure = listing.failure
-        if not self._tools.source.routes[self.name].list_only:
+        if not self._reader.source.routes[self.name].list_only:
             beside = dict(zip(listing.reading_links, listing.readings, strict=False))
             self.rows += [(beside.get(link), link) for link in listing.links[:items]]
             self.rows += [] if listing.links else [(row, None) for row in listing.readings[:items]]
         return reply, listing
 
 
-async def preview_source(tools: Tools, items: int, requests: int) -> Preview:
-    source = tools.source
-    async with Fetcher(tools.secrets.resolved) as fetcher:
-        planners = tools.planners({}, tools.clock())
-        routes = [_Route(tools, fetcher, name, planner) for name, planner in planners.items()]
+async def preview_source(reader: Reader, items: int, requests: int) -> Preview:
+    source = reader.source
+    async with Fetcher(reader.secrets.resolved, transport=reader.transport) as fetcher:
+        planners = reader.planners({}, reader.clock())
+        routes = [_Route(reader, fetcher, name, planner) for name, planner in planners.items()]
         await asyncio.gather(*(route.sample(requests, items) for route in routes))
         # The routes take turns, so that each shows what it leads to.
         turns = sorted((at, n, row) for n, r in enumerate(routes) for at, row in enumerate(r.rows))
         distinct = {link or (row and row.key): (row, link) for _, _, (row, link) in turns}
         chosen = list(distinct.values())[:items]
-        read = await asyncio.gather(*(_items(tools, fetcher, *row) for row in chosen))
+        read = await asyncio.gather(*(_items(reader, fetcher, *row) for row in chosen))
     preview = Preview(
         source=source.name,
         fields=source.columns,
@@ -65,15 +65,15 @@ async def preview_source(tools: Tools, items: int, requests: int) -> Preview:
             for route in routes
         },
     )
-    return hidden(preview, tools.secrets)
+    return hidden(preview, reader.secrets)
 
 
 async def _items(
-    tools: Tools, fetcher: Fetcher, row: Reading | None, link: str | None
+    reader: Reader, fetcher: Fetcher, row: Reading | None, link: str | None
 ) -> list[PreviewItem]:
     readings = [row] if row else []
     if link:
-        _, page = await fetcher.fetch(Request(link), tools.extractor.read_page)
+        _, page = await fetcher.fetch(Request(link), reader.extractor.read_page)
         if not page.readings:
             return [PreviewItem(row.key if row else "", link, failure=page.failure)]
         readings = page.readings

@@ -7,11 +7,11 @@ from random import Random
 
 from msgspec.structs import replace
 
-from stocktake.collect.tools import Tools
-from stocktake.collect.visiting import Errand
+from stocktake.collect.executor import Executor
+from stocktake.collect.pages import PageTask
+from stocktake.collect.reader import Reader
 from stocktake.coverage.probe import Score, is_in_scope, shuffled_ids
 from stocktake.decide.merge import segment_of
-from stocktake.fetch import Fetcher
 from stocktake.ledger import Ledger
 from stocktake.ledger.codec import decoder
 from stocktake.ledger.staging import Staging
@@ -27,10 +27,10 @@ _AT_ONCE = 64
 
 class Probing:
     def __init__(
-        self, probe: Probe, tools: Tools, ledger: Ledger, staging: Staging, fetcher: Fetcher
+        self, probe: Probe, reader: Reader, ledger: Ledger, staging: Staging, executor: Executor
     ) -> None:
         """`probe` has its secrets filled in."""
-        self._probe, self._tools, self._fetcher = probe, tools, fetcher
+        self._probe, self._reader, self._executor = probe, reader, executor
         self._ledger, self._staging = ledger, staging
         self._score = Score(probe)
         self._finds: set[str] = set()
@@ -39,7 +39,7 @@ class Probing:
         self._staging.flush()
         self._staging.index()
         ids, score = shuffled_ids(self._probe, rng), self._score
-        width = self._tools.source.http.concurrency
+        width = self._reader.source.http.concurrency
         while score.wanted and (some := list(islice(ids, min(_AT_ONCE, max(width, score.wanted))))):
             async with asyncio.TaskGroup() as group:
                 visits = [group.create_task(self._visit(number)) for number in some]
@@ -47,11 +47,11 @@ class Probing:
             for visit in visits:
                 if score.wanted:
                     self._tally(visit.result())
-        return score.counts(len(self._finds), by_parent=bool(self._tools.source.item.variants))
+        return score.counts(len(self._finds), by_parent=bool(self._reader.source.item.variants))
 
     async def _visit(self, number: int) -> Visit:
-        address = self._tools.secrets.hide(self._probe.address(number))
-        return await self._tools.visitor.visit(self._fetcher, Errand(address))
+        address = self._reader.secrets.hide(self._probe.address(number))
+        return await self._executor.run(PageTask(address))
 
     def _tally(self, visit: Visit) -> None:
         if visit.failure:
@@ -65,7 +65,7 @@ class Probing:
             return self._score.no_item()
         keys = [row[0] for row, _ in read]
         missing = self._uncollected(keys)
-        self._score.item(keys[0], segment_of(self._tools.source, read[0][1]), not missing)
+        self._score.item(keys[0], segment_of(self._reader.source, read[0][1]), not missing)
         if new := missing - self._finds:
             self._finds |= new
             address = visit.capture.url if visit.capture and visit.redirected else None

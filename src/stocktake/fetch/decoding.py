@@ -16,6 +16,7 @@ MAX_CODINGS = 2
 # Parsed, each tag or JSON value takes 100 bytes or more, however few it took to write.
 MAX_PARTS, _BYTES_PER_PART = 4_000_000, 16
 _UNSUPPORTED = {"compress", "x-compress", "dcb", "dcz"}
+_DAMAGE: tuple[Any, ...] = zlib_ng.error, brotli.error, zstandard.ZstdError
 # Yields a body's pieces, each of a few MB at most, and returns whether the stream was whole.
 _Pieces: TypeAlias = Generator[bytes, None, bool]
 
@@ -59,7 +60,7 @@ def _joined(stream: _Pieces, limit: int) -> tuple[bytes, Unknown | None]:
         return b"", too_large(limit)
     except StopIteration as end:
         failure = None if end.value else Unknown("partial", "the compressed body was cut short")
-    except (zlib_ng.error, brotli.error, zstandard.ZstdError):
+    except _DAMAGE:
         failure = Unknown("partial", "the compressed body is damaged")
     return b"".join(pieces), failure
 

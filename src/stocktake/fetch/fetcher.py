@@ -47,14 +47,14 @@ class Fetcher:
     ) -> None:
         """`source` has its secrets filled in. The pace is the process's, unless one is given."""
         self._source, self._http = source, source.http
-        self._pace, self._transport = pace, transport
+        self.pace, self._transport = pace, transport
         self._budget = RetryBudget()
         self._limited_since = _NEVER  # since when every reply has been an open-ended 429
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             shared = stack.enter_context(shared_hosts())
-            self.client = Client(self._source, shared, self._pace or shared.pace, self._transport)
+            self.client = Client(self._source, shared, self.pace or shared.pace, self._transport)
             stack.push_async_callback(self.client.wire.close)
             login = self._source.login
             self._session = Session(login, self._http, self.client) if login else None
@@ -71,7 +71,7 @@ class Fetcher:
     @property
     def requests(self) -> int:
         """How many were sent, with retries, redirects and robots.txt."""
-        return self.client.requests
+        return self.client.requests if hasattr(self, "client") else 0
 
     def notices(self) -> list[str]:
         """What the user should know of, though no page failed for it."""

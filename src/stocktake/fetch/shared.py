@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+import uuid
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ _POLL = 0.02
 
 class SharedHosts:
     def __init__(self) -> None:
+        self.name = uuid.uuid4().hex  # of its pace on a cluster
         self.pace = LocalPace()
         self._robots: dict[Hashable, Response] = {}
         self._reading: dict[Hashable, threading.Lock] = {}

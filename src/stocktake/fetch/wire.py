@@ -70,7 +70,7 @@ class Wire:
         self._limit = int(http.max_mb * 1e6)
         self._large = asyncio.Semaphore(_LARGE_AT_ONCE)
         connector = aiohttp.TCPConnector(limit=0, ttl_dns_cache=300)
-        connector._factory = partial(_Tolerant, loop=asyncio.get_running_loop())
+        connector._factory = partial(_Tolerant, loop=asyncio.get_running_loop())  # type: ignore[assignment]
         # Headers are given with each request: aiohttp shows a session's own to the proxy.
         self._session = aiohttp.ClientSession(
             connector=connector,

@@ -1,6 +1,8 @@
-"""The page archive: bodies by their SHA-256, each compressed against a sibling page."""
+"""The page archive: bodies by their SHA-256, as the site gzipped them or against a sibling."""
 
+import gzip
 import hashlib
+import zlib
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -8,6 +10,7 @@ import zstandard
 
 from stocktake.ledger.database import Database, Row
 from stocktake.ledger.stores import Bodies, Place
+from stocktake.model.http import GZIP_MAGIC
 from stocktake.model.staged import Capture
 
 _LEVEL = 2  # a third less time than the default, for a few percent in size
@@ -40,8 +43,15 @@ class Archive:
         if packed is None:
             return None
         try:
+            if packed[:2] == GZIP_MAGIC:
+                return gzip.decompress(packed)
             return self._reader(places[0].dictionary).decompress(packed)
-        except zstandard.ZstdError:  # it is damaged, or its dictionary is lost
+        except (
+            zstandard.ZstdError,
+            zlib.error,
+            gzip.BadGzipFile,
+            EOFError,
+        ):  # it is damaged, or its dictionary is lost
             return None
 
     def _reader(self, dictionary: str | None) -> zstandard.ZstdDecompressor:
@@ -102,8 +112,10 @@ class ArchiveWriter:
         groups: dict[zstandard.ZstdCompressor, dict[str, bytes]] = {}
         for name, capture in waiting.items():
             body = capture.body or b""
-            sibling = self.siblings.get(capture.route)
-            teaches = not sibling and capture.status == 200 and len(body) in _DICTIONARY_BYTES
+            is_gzip = capture.compressed and body.startswith(GZIP_MAGIC)
+            sibling = None if is_gzip else self.siblings.get(capture.route)
+            is_plain = capture.status == 200 and not capture.compressed
+            teaches = not sibling and is_plain and len(body) in _DICTIONARY_BYTES
             if teaches:
                 self.siblings[capture.route] = Sibling(body)
             self._rows[name] = name, sibling and sibling.hash, capture.observed_at, int(teaches)

@@ -18,6 +18,7 @@ Reason: TypeAlias = Literal[
     "not_found",
     "robots",
     "wrong_item",
+    "stale",
     "invalid",
     "conflict",
     "held",

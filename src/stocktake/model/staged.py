@@ -57,7 +57,8 @@ class Capture(Struct, gc=False):
     body: bytes | None = None  # to archive; None if there is none, or the archive has it
     headers: dict[str, str] | None = None  # those needed to read the body again
     route: str | None = None  # the route that it is a listing of
-    compressed: bool = False  # `body` is, against the run's sibling page
+    compressed: bool = False  # `body` is: by the site as gzip, or against the run's sibling page
+    age: float = 0.0  # seconds for which a cache had kept the reply
 
 
 class KnownPage(Struct, gc=False, array_like=True):
@@ -72,6 +73,8 @@ class KnownPage(Struct, gc=False, array_like=True):
     read_at: float
     capped: bool
     packed: list[Packed]
+    requester: int = 0  # stands for the headers, login and proxy that got it
+    older_since: float | None = None  # since when the site has sent an earlier Last-Modified
 
 
 class Visit(Struct, gc=False):

@@ -29,6 +29,7 @@ _REASONS = {
     "not_found": "No such page or row",
     "robots": "Forbidden by robots.txt",
     "wrong_item": "The page of another item",
+    "stale": "An older copy than the one read before",
     "invalid": "Not readable as its type",
     "held": "A change that waits for review",
 }

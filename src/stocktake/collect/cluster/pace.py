@@ -17,7 +17,9 @@ class PaceKeeper(SchedulerPlugin):
     idempotent = True
 
     async def start(self, scheduler: Any) -> None:
-        self._paces: dict[str, tuple[LocalPace, float]] = {}  # by run, with when it last asked
+        self._paces: dict[
+            str, tuple[LocalPace, float]
+        ] = {}  # by coordinator, with when it last asked
         scheduler.handlers |= {"stocktake_claim": self._claim, "stocktake_report": self._report}
 
     def _pace(self, run: str) -> LocalPace:
