@@ -10,6 +10,8 @@ from support.postgres import on_both_databases
 from support.shop import price_shown_as, rewrite
 
 import stocktake
+from stocktake.extract import NORMALISER_VERSIONS, normalise
+from stocktake.extract.availability import read_stock
 
 pytestmark = on_both_databases
 
@@ -134,7 +136,7 @@ def test_an_optional_value_that_stays_away_is_kept_and_noticed(new_job):
     product.reduce(10)
     assert job.quiet_run().fields["was"].unknown == 0
     was, product.was = product.was, None
-    noticed = ["long_missing" in kinds(job.quiet_run().notices) for _ in range(3)]
+    noticed = ["unreadable" in kinds(job.quiet_run().notices) for _ in range(3)]
     assert noticed == [False, False, True]
     assert job.rows()[product.sku]["was"] == was
 
@@ -168,8 +170,8 @@ def test_selectors_that_disagree_are_reported(collected):
     job = collected(fields={"stock": f'{{ select = {both}, type = "availability" }}'})
     in_stock = next(sku for sku, product in job.shop.products.items() if product.in_stock)
     job.shop.spoil(rewrite("In stock", "Sold out"), in_stock)
-    report = job.quiet_run()
-    assert "selectors_disagree" in kinds(report.notices)
+    report = job.run()
+    assert [(alert.kind, alert.keys) for alert in report.alerts] == [("conflict", (in_stock,))]
     assert report.fields["stock"].changed == 0
 
 
@@ -212,3 +214,17 @@ def test_a_retry_may_read_a_page_that_still_lacks_a_value(job):
     job.shop.spoil(price_shown_as("Call us"), "LS-1001")
     job.run()
     assert job.run(retry=True).fields["price"].reasons == {"invalid": 1}
+
+
+def test_an_upgrade_corrects_what_was_misread_and_holds_nothing(new_job, monkeypatch):
+    job = new_job(fields={"stock": '{ select = "p.stock", type = "availability" }'})
+    misread, sold, *_ = (p for p in job.shop.products.values() if p.in_stock)
+    job.shop.spoil(rewrite("In stock", "In stock (0)"), misread.sku)
+    with monkeypatch.context() as earlier:  # a release that looked for the words alone
+        earlier.setitem(NORMALISER_VERSIONS, "availability", 1)
+        earlier.setattr(normalise, "read_stock", lambda text: read_stock(text.removesuffix("(0)")))
+        job.run()
+    sold.in_stock = False
+    assert job.run().alerts == []
+    told = {change.key: change.kind for change in job.changes(since=1)}
+    assert told == {misread.sku: "correction", sold.sku: "changed"}

@@ -59,8 +59,9 @@ class Rules:
         self.names = Names(columns[source.item.key], sorted(self.wanted), renamed)
         # With no definition they are never replayed: the code that read them is not ours to run.
         self.parsers = {
-            name: Parser(f"{version or 'outside'}+{self.extractor.versions[name][:8]}")
-            for name in source.fields
+            name: Parser(f"{version or 'outside'}+{own[:8]}{own[12:]}")
+            for name, own in self.extractor.versions.items()
+            if name in source.fields
         }
         self.salt = salt_of(source, self.parsers)
         self.secrets, self.notifier = Secrets(source), Notifier(source)

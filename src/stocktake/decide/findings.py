@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from math import sqrt
 
 from stocktake.decide.alerts import identified
-from stocktake.decide.counts import MISSES_FOR_NOTICE, Counts
+from stocktake.decide.counts import Counts
 from stocktake.model.alerts import Alert
 from stocktake.model.items import Hold, Item
 from stocktake.model.text import sentence, some
@@ -135,14 +135,6 @@ def _field_notice(kind: str, name: str, message: str, next_step: str = "") -> Al
 
 
 def item_notices(counts: Counts) -> Iterator[Alert]:
-    for name, count in counts.long_missing.items():
-        yield _field_notice(
-            "long_missing",
-            name,
-            f"{name} has been missing from the last {MISSES_FOR_NOTICE} complete pages of "
-            f"{some(count, 'item')}, whose old values are kept.",
-            "If it can really be empty, give the field an `absent_when` selector.",
-        )
     for name, count in counts.disagreements.items():
         said = f"Routes disagree on {name} for {some(count, 'item')}; the page or first route won."
         yield _field_notice("routes_disagree", name, said)

@@ -22,7 +22,9 @@ def accept_holds(source: Source, before: Item, names: Collection[str]) -> Outcom
             if currencies.get(name, hold.currency) != hold.currency:
                 entry.currencies[name] = currencies[name]
             currencies[name] = hold.currency
-        if hold.correction:
+        if hold.value == entry.changed[name] and name not in entry.currencies:
+            del entry.changed[name]  # only its wording was in doubt
+        elif hold.correction:
             entry.corrected.append(name)
         confirmed[name] = hold.seen
         if unknown.get(name) == "held":

@@ -132,10 +132,11 @@ def _version(source: Source, name: str) -> str:
         _definition(route.fields[name]) for route in source.routes.values() if name in route.fields
     }
     parts = [_definition(spec), *sorted(own), (source.item.variants or "").encode()]
-    return hashlib.sha256(b"\n".join(parts)).hexdigest()[:12]
+    digest, normaliser = hashlib.sha256(b"\n".join(parts)), NORMALISER_VERSIONS[spec.type]
+    return digest.hexdigest()[:12] + f".{normaliser}" * (normaliser > 1)
 
 
 def _definition(spec: Field) -> bytes:
     """What decides a field's value. When and whether it is needed does not."""
     reading = replace(spec, select=spec.selectors, volatile=False, refresh=None, required=True)
-    return msgspec.json.encode([reading, NORMALISER_VERSIONS[spec.type]], order="sorted")
+    return msgspec.json.encode([reading, 1], order="sorted")  # as ledgers already have it

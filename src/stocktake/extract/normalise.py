@@ -27,7 +27,7 @@ from stocktake.source.fields import NUMERIC, Field, FieldType
 from stocktake.source.table import Mistake
 
 # Raise a type's number whenever some input would give another value than before. That changes the
-# version of each field of the type, and the parser gate then checks the difference.
+# version of each field of the type, and what it now reads otherwise becomes a correction.
 NORMALISER_VERSIONS: dict[FieldType, int] = {
     "text": 1,
     "price": 2,

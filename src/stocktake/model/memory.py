@@ -3,6 +3,7 @@
 This is stored as JSON, so every field has a default and none may change its meaning.
 """
 
+import re
 from typing import Any
 
 from msgspec import Struct, field
@@ -19,6 +20,10 @@ class Parser(Struct, frozen=True):
     definition: dict[str, Any] = field(default_factory=dict)
     by_route: dict[str, dict[str, Any]] = field(default_factory=dict)
     variants: str | None = None
+
+    def is_defined_as(self, other: "Parser") -> bool:
+        """Whether at most an upgrade differs: a version ends in its normaliser's, as in ".2"."""
+        return len({re.sub(r"\.\d+\Z", "", one.version) for one in (self, other)}) == 1
 
 
 class Habit(Struct):

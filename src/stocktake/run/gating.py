@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 
 from stocktake.coverage.drops import without_departed
 from stocktake.decide.gates import Gates
-from stocktake.decide.gates.parser import Reparse
+from stocktake.decide.gates.parser import Reparse, Upgrade
 from stocktake.decide.life import Circumstances
 from stocktake.ledger import Ledger
 from stocktake.model.alerts import Alert
 from stocktake.model.items import Sighting
 from stocktake.model.memory import Memory, Parser
 from stocktake.model.report import FieldCounts
-from stocktake.run.replay import replay
+from stocktake.run.replay import misread, replay
 
 Sightings = Callable[[list[str]], Mapping[str, list[Sighting]]]
 
@@ -34,6 +34,9 @@ class Gating(Gates):
             keys = {key for gate in gates.values() for key in gate.keys}
             for name, objection in replay(self._ledger, sightings, keys, old, new).items():
                 gates[name].replayed, gates[name].objection = True, objection
+        for name in self.upgraded:
+            changing = self.fields[name].gate(Upgrade).keys
+            self.misread |= {(name, key) for key in misread(self._ledger, name, changing)}
         super().judge()
 
     def learn(self, counts: Mapping[str, FieldCounts]) -> tuple[list[Alert], list[Alert]]:

@@ -11,7 +11,7 @@ from stocktake.ledger.evidence import archived_reply, captures
 from stocktake.model.http import Response
 from stocktake.model.items import Item, Sighting
 from stocktake.model.memory import Parser
-from stocktake.model.observation import Complete, Observation, Reading, Unknown
+from stocktake.model.observation import Complete, Observation, Reading, Unknown, Value
 from stocktake.source.secrets import Secrets
 
 SAMPLE = 1_000  # items, beside one per segment and those that would change
@@ -47,6 +47,35 @@ def replay(
     }
 
 
+def misread(ledger: Ledger, name: str, keys: list[str]) -> Iterator[str]:
+    """The items whose accepted value is not what its own page gives today."""
+    by_page: defaultdict[int | None, dict[str, Value]] = defaultdict(dict)
+    for key, item in ledger.items.get(keys).items():
+        if confirmation := item.confirmation(name):
+            by_page[confirmation.evidence][key] = item.values[name]
+    parser = Extractor(ledger.source)
+    for number, reply, route in _replies(ledger, by_page):
+        accepted = by_page[number]
+        for reading in _readings(parser, reply, route):
+            if reading.key in accepted and reading.values.get(name) != accepted[reading.key]:
+                yield reading.key
+
+
+def _replies(
+    ledger: Ledger, evidence: Iterable[int | None]
+) -> Iterator[tuple[int | None, Response, str | None]]:
+    """Those that are still in the archive, each with its route if it is a listing."""
+    secrets = Secrets(ledger.source)
+    for number, capture in captures(ledger.db, evidence).items():
+        is_readable = capture.route is None or capture.route in ledger.source.routes
+        if reply := archived_reply(ledger, capture) if is_readable else None:
+            yield number, secrets.reveal_reply(reply), capture.route
+
+
+def _readings(parser: Extractor, reply: Response, route: str | None) -> list[Reading]:
+    return (parser.read_listing(route, reply) if route else parser.read_page(reply)).readings
+
+
 def _is_reselected(old: Parser, new: Parser) -> bool:
     return old.definition.get("select") != new.definition.get("select")
 
@@ -66,15 +95,11 @@ class _Comparison:
         self._renormalised = {n for n in old if old[n].normaliser != new[n].normaliser}
         self._old = Extractor(as_it_was(ledger.source, old))
         self._new = Extractor(ledger.source)
-        self._secrets = Secrets(ledger.source)
 
     def over(self, evidence: Iterable[int | None]) -> defaultdict[str, list[Replayed]]:
         found: defaultdict[str, list[Replayed]] = defaultdict(list)
-        for number, capture in captures(self._ledger.db, evidence).items():
-            is_readable = capture.route is None or capture.route in self._ledger.source.routes
-            reply = archived_reply(self._ledger, capture) if is_readable else None
-            reply = reply and self._secrets.reveal_reply(reply)
-            for before, after in self._pairs(reply, capture.route) if reply else ():
+        for number, reply, route in _replies(self._ledger, evidence):
+            for before, after in self._pairs(reply, route):
                 key = (before or after or Reading("", {})).key
                 item = self._items.get(key)
                 for name in self._names:
@@ -92,10 +117,7 @@ class _Comparison:
     def _pairs(
         self, reply: Response, route: str | None
     ) -> Iterator[tuple[Reading | None, Reading | None]]:
-        before, after = (
-            (parser.read_listing(route, reply) if route else parser.read_page(reply)).readings
-            for parser in (self._old, self._new)
-        )
+        before, after = (_readings(parser, reply, route) for parser in (self._old, self._new))
         if len(before) == len(after):  # by position, since the key's parser may be the new one
             yield from zip(before, after, strict=True)
             return

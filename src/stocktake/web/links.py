@@ -11,7 +11,7 @@ def links_of(alert: Alert) -> list[tuple[str, str]]:
     links = []
     if pile := pile_of(alert):
         links.append(("Review the changes", url_for("review", field=pile[0], cause=pile[1])))
-    elif alert.kind in ("field_coverage", "long_missing"):
+    elif alert.kind in ("field_coverage", "unreadable", "field_vanished", "conflict"):
         links.append(("See the items", url_for("items", unknown=alert.field or "*")))
     elif alert.segment is not None:
         links.append(("See the segment", segment_url(alert.segment)))

@@ -31,6 +31,7 @@ _REASONS = {
     "wrong_item": "The page of another item",
     "stale": "An older copy than the one read before",
     "invalid": "Not readable as its type",
+    "conflict": "Two selectors read different values",
     "held": "A change that waits for review",
 }
 _UNITS = ("day", 86_400, 2), ("hour", 3_600, 1), ("minute", 60, 1)  # each from this many of it

@@ -58,16 +58,16 @@ class Gates:
     ) -> None:
         self._source, self._memory, self._parsers, self._run = source, memory, parsers, run
         self.added = parsers.keys() - memory.parsers.keys()  # no earlier run has read them
-        self.reparsed = {
-            name
-            for name, parser in parsers.items()
-            if memory.parsers.get(name, parser).version != parser.version
-        }
+        before = {name: memory.parsers.get(name, parser) for name, parser in parsers.items()}
+        self.reparsed = {n for n, p in parsers.items() if not before[n].is_defined_as(p)}
+        self.upgraded = {n for n, p in parsers.items() if before[n].version != p.version}
+        self.upgraded -= self.reparsed
+        self.misread: set[tuple[str, str]] = set()  # (field, key): wrong before the upgrade
         self.held_parsers: set[str] = set()
         self.dark: frozenset[str] = frozenset()  # segments that absence alone must not retire
         self.fields = {name: FieldRun(source, name, memory, run) for name in source.columns}
         for name, field in self.fields.items():
-            field.reparsed = name in self.reparsed
+            field.reparsed, field.upgraded = name in self.reparsed, name in self.upgraded
             field.gates = [gate(field) for gate in GATES if gate.watches(field)]
         self.absence = self.fields[source.item.key].gate(Absence)
         self._all = [gate for field in self.fields.values() for gate in field.gates]
@@ -206,7 +206,10 @@ class Gates:
     def corrects(self, name: str, item: Item) -> bool:
         """Whether the site showed a value all along, and only the new parser can read it."""
         was_unread = item.standing is not None and item.standing.unknown.get(name) in _UNREAD
-        return was_unread and name not in item.values and name in self.reparsed
+        is_new = name in self.reparsed or name in self.upgraded
+        return (name, item.key) in self.misread or (
+            was_unread and name not in item.values and is_new
+        )
 
     def keeps(self, name: str, hold: Hold) -> bool:
         """Whether a hold stands, on a field that this run did not observe."""

@@ -59,6 +59,7 @@ class FieldRun:
         self.source, self.name, self.memory, self.run = source, name, memory, run
         self.spec = source.fields.get(name) or Field(type="url")
         self.reparsed = False  # its definition is not the accepted one
+        self.upgraded = False  # its definition is, but a new release reads it
         habit = memory.habits.get(name, Habit())
         self.shares = habit.shares
         self.volatile = self.spec.volatile or habit.is_lifted(run.run)

@@ -53,6 +53,22 @@ class Reparse(Gate):
         return f"its parser has changed, and {self.objection}"
 
 
+class Upgrade(Gate):
+    """Holds nothing. It notes which values change, since some may have been misread before."""
+
+    def __init__(self, field: FieldRun) -> None:
+        super().__init__(field)
+        self.keys: list[str] = []
+
+    @classmethod
+    def watches(cls, field: FieldRun) -> bool:
+        return field.upgraded
+
+    def count(self, change: Change) -> None:
+        if change.previous is not None:
+            self.keys.append(change.item.key)
+
+
 def objection(
     archived: Sequence[Replayed], fresh: Sequence[Replayed], *, reselected: bool
 ) -> str | None:
