@@ -135,6 +135,7 @@ def test_currencies():
         ("text", "{{ product.title }}", INVALID),
         ("text", "${ products[0].title }", INVALID),
         ("text", "undefined", INVALID),
+        ("text", "\x1b[32mLamp\x1b[0m", "Lamp"),
         ("text", "00731", "00731"),
         ("number", "1,250.5 kg", D("1250.5")),
         ("number", "0.125", D("0.125")),

@@ -28,14 +28,15 @@ ROWS = ROUTES["api"] + (
 def test_an_overruled_route_does_not_win_when_the_page_slips(new_job, fault):
     job = new_job(routes={"search": ROUTES["search"], "rows": ROWS})
     job.shop.faults["/api/products"] = rewrite('"price":', '"price":1')
-    job.quiet_run()
+    assert [alert.kind for alert in job.run().alerts] == ["routes_disagree"]
     job.shop.spoil(fault, "LS-1001")
     for _ in range(2):
         assert job.run().fields["price"].unknown == 1
         assert job.differences() == {}
     del job.shop.faults["/products/LS-1001"]
     job.shop.products["LS-1001"].price += 1
-    job.quiet_run()
+    job.run()
+    assert job.differences() == {}
 
 
 def test_an_overruled_route_wins_only_once_the_first_really_lacks_the_item(new_job):
@@ -51,7 +52,7 @@ def test_an_overruled_route_wins_only_once_the_first_really_lacks_the_item(new_j
         )
 
     job.shop.intercept = answer
-    job.quiet_run()
+    assert [alert.kind for alert in job.run().alerts] == ["routes_disagree"]
     first[0] = status(503)
     job.run()
     assert job.differences() == {}

@@ -29,7 +29,7 @@ from stocktake.source.table import Mistake
 # Raise a type's number whenever some input would give another value than before. That changes the
 # version of each field of the type, and what it now reads otherwise becomes a correction.
 NORMALISER_VERSIONS: dict[FieldType, int] = {
-    "text": 1,
+    "text": 2,
     "price": 2,
     "number": 1,
     "integer": 1,
@@ -52,7 +52,9 @@ _TEMPLATE = re.compile(
     r"\{\{.*\}\}|\$\{ ?[\w.\[\]'\"]+ ?\}|\{%.*%\}|<%.*%>|\[object Object\]|\A\W?undefined\Z"
 )
 _PROSE = 200  # characters; a longer text that has such marks is about templates, not one of them
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\xad]")
+_CONTROLS = re.compile(
+    r"(?:\x1b\[|\x9b)[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\x90\x9b-\x9f\u200b\ufeff\xad]"
+)
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _EXACT_FLOATS = 2**53

@@ -96,7 +96,9 @@ class Wording(Gate):
         yield from self._notices
 
     def _tell(self, said: str) -> None:
-        step = "If that is not the value you want, narrow `select`."
+        step = (
+            "If the value is right, a `pattern` can leave those words out. If not, narrow `select`."
+        )
         self._notices.append(self.notice("wording", said, step))
 
 
