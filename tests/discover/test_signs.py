@@ -87,6 +87,8 @@ def shelf(number, below="", size=31):
         '<div data-total-pages="3"></div>',
         "<p>Showing 1–12 of 31</p>",
         "<p>Page 1 of 3</p>",
+        '<a href="/all?limit=all">View all</a>',
+        '<script id="state">{"props": {"totalPages": 3}}</script>',
         "<p>31 products</p>",
         "<p>Sign in to see more results.</p>",
         "<p>Only the first 12 are shown.</p>",
@@ -145,6 +147,28 @@ def test_a_control_that_names_its_request_is_followed(answer, control, size):
     assert collect(site) == (size, True)
 
 
+def test_a_page_that_grows_with_each_click_is_followed():
+    def site(number, _):
+        grown = "".join(cards(n, 55) for n in range(1, number + 1))
+        onward = f'<a href="?page={number + 1}">Load more</a>' * (number < 5)
+        return page(f'<ul class="grid">{grown}</ul>{onward}')
+
+    assert collect(site) == (55, True)
+
+
+def test_a_page_that_once_comes_in_part_is_read_again():
+    def site(number, tries):
+        return items(number, 27 if (number, tries) == (3, 1) else 65)
+
+    assert collect(site, **API, **PAGED) == (65, True)
+
+
+def test_a_site_that_ignores_the_page_and_its_size_has_not_ended():
+    route = API | {"params": {"page": "${page}", "limit": 100}}
+    assert collect(lambda *_: items(1), **route) == (12, False)
+    assert collect(lambda *_: items(1, 7), **route) == (7, True)
+
+
 def test_a_link_that_a_full_page_lost_is_counted_on():
     def site(number, _):
         return shelf(number, f'<a rel="next" href="?page={number + 1}">›</a>' * (number == 1))
@@ -161,6 +185,7 @@ def test_a_link_that_a_full_page_lost_is_counted_on():
         {"nextPageToken": "x"},
         {"LastEvaluatedKey": {"id": "x"}},
         {"done": False},
+        {"offset": "itr9/rec4"},
         {"total_count": 31},
         {"exceededTransferLimit": True},
         {"timed_out": True},

@@ -1,5 +1,7 @@
-from support.listing import URL, Drive, failed
+import pytest
+from support.listing import URL, Drive, failed, source_with
 
+from stocktake.extract import Extractor
 from stocktake.model.http import Response
 from stocktake.model.pages import Listing
 
@@ -51,3 +53,17 @@ def test_a_budget_makes_a_sample():
 def test_an_entry_that_can_not_be_read_is_reported():
     run = Drive({"sitemap": URL}, lambda ask: (Response(URL), Listing(ids=["a", "b"], rows=3)))
     assert (run.outcome.unreadable, run.notices) == (1, ["unreadable_rows"])
+
+
+def test_a_lone_file_that_is_as_long_as_one_may_be_is_not_complete():
+    full = Listing(ids=[f"{BASE}p/{n}" for n in range(50_000)], rows=50_000)
+    assert Drive(ROUTE, site(index=full)).stops == ["round"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_sitemap_that_is_named_among_the_pages_is_a_child(encoding):
+    child, item = f"{BASE}sitemap-2.xml.gz", f"{BASE}p/1"
+    body = f"<urlset><url><loc>{item}</loc></url><url><loc>{child}</loc></url></urlset>"
+    extractor = Extractor(source_with(ROUTE | {"match": "/p/"}))
+    listing = extractor.read_sitemap("search", Response(BASE, body=body.encode(encoding)))
+    assert (listing.links, listing.follow) == ([item], [child])

@@ -1,12 +1,13 @@
 """From what a run's routes listed to the counts that its coverage is stated from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from stocktake.coverage.cells import on_all, regrouped
 from stocktake.coverage.grades import TOLERANCE
+from stocktake.discover.site import is_few
 from stocktake.model.coverage import Cells, Counts, Group, Mark, SegmentCounts
 from stocktake.model.routes import RouteOutcome
 from stocktake.source import Source
@@ -77,6 +78,19 @@ class Evidence:
         shown = sum(group.count for group in sold_out if group.routes & bit)
         return shown <= _STRAGGLERS * sum(group.count for group in sold_out)
 
+    def is_explained(self, name: str) -> bool:
+        """Whether all that a route lacks of its total is sold-out items that it dropped."""
+        route, bit = self.routes[name], self.bits[name]
+        stops = {part.stop for part in route.unresolved}
+        if not (route.claim_exact and route.claimed and stops and stops <= {"short", "cap"}):
+            return False
+        states: Counter[str] = Counter()
+        for group in self.groups:
+            if group.status == "live" and not group.routes & bit:
+                states["sold_out" if group.sold_out else "missed"] += group.count
+        unknown = abs(route.claimed - route.found - states["sold_out"])
+        return bool(states["sold_out"]) and not states["missed"] and is_few(unknown, route.claimed)
+
     def segments(self) -> dict[str, SegmentCounts]:
         """Unseen and stale items are delivered, but are not known to be live: no credit."""
         cells: defaultdict[str, Counter[int]] = defaultdict(Counter)
@@ -138,14 +152,14 @@ class Evidence:
             parents=parents,
             rough_size=self._source.contract.rough_size,
             hours_apart=round(max(0, apart) / 3_600, 2),
-            unresolved=tuple(
-                f"the route {name}"
-                + ("" if part.slice in ("", "everything") else f" ({part.slice})")
-                for name, route in self.routes.items()
-                for part in route.unresolved
-                if not route.sample
-            ),
+            unresolved=tuple(self._unresolved()),
         )
+
+    def _unresolved(self) -> Iterator[str]:
+        for name, route in self.routes.items():
+            for part in () if route.sample or self.is_explained(name) else route.unresolved:
+                where = "" if part.slice in ("", "everything") else f" ({part.slice})"
+                yield f"the route {name}{where}"
 
     def marks(self) -> dict[str, Mark]:
         figures: defaultdict[str, Counter[str]] = defaultdict(Counter)

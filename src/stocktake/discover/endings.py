@@ -14,6 +14,7 @@ _PAST_THE_WALL = {
     "refused": "refuses the next page",
     "broken": "fails on the next page",
 }
+_USUAL_SIZES = (10, 12, 15, 16, 20, 24, 25, 30, 36, 40, 48, 50, 60, 250)
 
 
 class Ending(NamedTuple):
@@ -125,12 +126,18 @@ def _after_a_last_page(walk: Walk, site: Site) -> Ending:
         return Ending("end", doubtful=suspect and not site.declared_cap)
     if suspect and stop != "end_when" and not site.declared_cap:
         return Ending("round", f"it stops on exactly {depth:,} rows, which may be a cap")
-    is_lone = stop == "last" and site.most_pages == 1 and depth == site.page_size
-    if is_lone and not walk.trail.is_marked_last:
+    if _is_one_full_page(walk, site):
         finds = "the route asks for" if walk.paging == "single" else f"`{walk.paging}` finds"
         verdict: Verdict = "more" if walk.paging == "single" else "stuck"
         return Ending(verdict, f"the first page is full, and {finds} no other")
     return Ending("end", doubtful=suspect or (walk.pages > 1 and not walk.is_short))
+
+
+def _is_one_full_page(walk: Walk, site: Site) -> bool:
+    if walk.stop != "last" or site.most_pages > 1 or not site.page_size:
+        return False
+    is_clamped = walk.depth > 100 and walk.depth % 50 == 0  # to the most that the site grants
+    return (walk.depth == site.page_size or is_clamped) and not walk.trail.is_marked_last
 
 
 def _after_a_refusal(walk: Walk, site: Site) -> Ending:
@@ -156,7 +163,9 @@ def _looks_ended(walk: Walk, site: Site) -> bool:
     if walk.is_short:
         # A cap on pages answers with an error too, after a page that may lack a few rows.
         is_capped = walk.is_nearly_full or walk.pages * site.largest_page == site.cap
-        if not (is_error and is_capped):
+        # A site that ignores the paging may ignore the page's size too, and give its own.
+        is_unheeded = stop == "repeat" and site.most_pages == 1 and walk.depth in _USUAL_SIZES
+        if not (is_error and is_capped) and not is_unheeded:
             return True
     is_lone = site.page_size is None and stop in ("refused", "redirect") and not is_error
     return is_lone or walk.trail.is_marked_last

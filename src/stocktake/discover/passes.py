@@ -29,7 +29,8 @@ class Passes:
             return self._after_shortfall(walk, ending)
         if ending.verdict == "moved":
             return self._after_repeats(walk, ending, can_slice)
-        return ending
+        # With no total, only a second look tells a filtered page from one that came in part.
+        return None if ending.verdict == "end" and walk.has_hole and self._count == 1 else ending
 
     def _after_failure(self, walk: Walk, ending: Ending, can_slice: bool) -> Ending | None:
         if self._failure:

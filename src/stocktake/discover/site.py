@@ -9,6 +9,7 @@ from stocktake.model.pages import Total
 NOISE = 0.01  # a total may exceed its listing by under this share
 FEW = 5
 LEAST_RATIO = 0.75  # a listing further below its total than this is cut off, however usual
+_HEAD = 500  # bytes in which a whole document opens, and a fragment does not
 
 
 def is_round(count: int) -> bool:
@@ -58,6 +59,14 @@ class Site:
         if self.most_pages > 1:
             return self.largest_page
         return max(self.expected_size, self.largest_page) if self.expected_size else None
+
+    def is_left_open(self, body: bytes) -> bool:
+        """A page cut between two children of <body> shows it only beside those that close."""
+        if b"<html" not in body[:_HEAD]:
+            return False
+        closes = body.rfind(b"</body") >= 0 or body.rfind(b"</html") >= 0
+        self.closes_html |= closes
+        return closes != self.closes_html
 
     def is_exact(self, total: Total | None) -> bool:
         """Whether a total is a count, and not the number at which counting stopped."""

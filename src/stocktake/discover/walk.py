@@ -3,55 +3,30 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
+
+from msgspec.structs import replace
 
 from stocktake.discover.keys import Keys, digests
 from stocktake.discover.planner import Ask, failure_text
 from stocktake.discover.query import Query
 from stocktake.discover.site import Site
 from stocktake.discover.slices import Slice
+from stocktake.discover.stops import Failure, Stop, failed
 from stocktake.discover.template import as_text
 from stocktake.discover.trail import Trail
 from stocktake.extract.replies import is_fragment
 from stocktake.model.http import Response
 from stocktake.model.pages import Listing
-from stocktake.model.statuses import NOT_THERE
 
 MAX_PAGES = 200_000
 MAX_EMPTY_PAGES = 200  # in a row, each with a new cursor
 _EMPTY_HTML_PAGES = 2  # templates print a next link for ever
-_HEAD = 500  # bytes in which a whole document opens, and a fragment does not
 _AHEAD = 8
 _AHEAD_UNPROVEN = 4
-_REFUSALS = (400, 404, 410, 416, 422)
-_BROKEN = ("http_error", "partial", "invalid", "selector_missing")  # APIs omit an empty list
-
-Stop: TypeAlias = Literal[
-    "total",
-    "declared_cap",
-    "end_when",
-    "null_cursor",
-    "last",  # no next page was named, or the route has no paging
-    "empty",
-    "repeat",
-    "redirect",
-    "refused",  # the server says that there is no such page
-    "broken",  # it answers with an error or a part of a page, as some do past the end
-    "failed",  # no answer to the question: a timeout, a block, a login wall
-    "stuck",
-    "limit",
-]
-OnPage: TypeAlias = Callable[[Slice, set[bytes], Listing], None]
 _NUMBERED = ("page", "offset")
 
-
-class Failure(NamedTuple):
-    """Why the page on which a walk stopped gave no rows."""
-
-    text: str = ""
-    is_error: bool = False  # an error status or message, as against a wall or a missing page
-    is_absent: bool = False  # the site says that there is no such page
-    was_blank: bool = False  # it came whole, with no body or no list in it
+OnPage: TypeAlias = Callable[[Slice, set[bytes], Listing], None]
 
 
 class Walk:
@@ -80,6 +55,7 @@ class Walk:
         self._arrived: dict[int, tuple[Ask, Response, Listing, set[bytes]]] = {}
         self._taken = self._barren = self._last_width = 0
         self._uneven = False
+        self.has_hole = False  # a page in the middle lacked many rows
         self._doubted: int | None = None  # the place of a page that is asked for again
         self._passed: Stop | None = None  # what stands if the page after that one has no rows
         self._is_guess = False  # the site named no such page, and may well have none
@@ -172,13 +148,19 @@ class Walk:
             return self._doubt(stop)
         if not listing.rows:
             return self._take_empty(reply, listing)
-        if self._passed or (self.empty_page and not self.query.is_json):
-            self.flaw = self.failure.text or "it was empty, and a later one was not"
+        self._note_flaws(reply, failure)
         self._passed, self._is_guess, self.empty_page = None, False, None
-        self.flaw = self.flaw or failure or self._left_open(reply.body)
         self.trail.add(reply, self._last_width)
         self._site.usual_reply = reply
         return self._advance(listing)
+
+    def _note_flaws(self, reply: Response, failure: str) -> None:
+        # An API may filter a whole page away, and name the next.
+        if self._passed or (self.empty_page and not self.query.is_json):
+            self.flaw = self.failure.text or "it was empty, and a later one was not"
+        self.flaw = self.flaw or failure
+        if not self.flaw and not self.query.is_json and self._site.is_left_open(reply.body):
+            self.flaw = "partial: unlike the others, it doesn't close"
 
     def _is_plain_nothing(self, reply: Response) -> bool:
         """No body is how a script is told that there are no more rows."""
@@ -192,7 +174,9 @@ class Walk:
     ) -> Stop | None:
         """Why this is no further page of the listing. If it is one, its rows are counted."""
         if not listing.rows and failure:
-            return self._fail(reply, listing, failure)
+            stop, why = failed(reply, listing, failure, not self.pages)
+            self.failure = self.failure if self._passed else why
+            return stop
         if self._was_sent_away(ask, reply, listing):
             return "redirect"
         if listing.rows and not keys:
@@ -266,28 +250,6 @@ class Walk:
             if listing.total.kind == "exact":
                 self._site.largest_total = max(self._site.largest_total, listing.total.count)
 
-    def _fail(self, response: Response, listing: Listing, text: str) -> Stop:
-        reason = why.reason if (why := listing.failure or response.failure) else None
-        is_absent = reason == "not_found" or response.status in NOT_THERE
-        is_blank = reason == "selector_missing" or not (response.failure or response.body.strip())
-        if not self._passed:
-            self.failure = Failure(text, reason == "http_error", is_absent, is_blank)
-        if response.status in _REFUSALS or is_absent:
-            return "refused" if self.pages or is_absent else "failed"
-        return "broken" if reason in _BROKEN else "failed"
-
-    def _left_open(self, body: bytes) -> str:
-        """A page cut between two children of <body> shows it only beside those that close."""
-        if self.query.is_json or b"<html" not in body[:_HEAD]:
-            return ""
-        closes = body.rfind(b"</body") >= 0 or body.rfind(b"</html") >= 0
-        self._site.closes_html |= closes
-        return (
-            ""
-            if closes == self._site.closes_html
-            else "partial: unlike the others, it doesn't close"
-        )
-
     def _was_sent_away(self, ask: Ask, response: Response, listing: Listing) -> bool:
         landing = hash(response.url)
         seen = landing in self._visited
@@ -307,6 +269,10 @@ class Walk:
         known = self.keys.add(keys)
         fresh = len(keys) - len(known)
         # While the order moves, a page that is served again is never quite the same.
+        if fresh and self.pages and len(known) == len(self.keys) - fresh < len(keys):
+            # It repeats all the earlier rows, as a page that "load more" has grown does.
+            listing = replace(listing, ids=listing.ids[-fresh:], rows=fresh)
+            keys, known = keys - known, set()
         mostly_known = fresh <= len(keys) // 3 and listing.rows > site.largest_page // 2
         if page in self._visited or mostly_known or (not fresh and self._barren):
             return False
@@ -335,6 +301,7 @@ class Walk:
         site.widest_page = max(site.widest_page, width)
         if self.pages:
             site.wobble = max(site.wobble, site.widest_page - self._last_width)
+            self.has_hole |= self.paging == "page" and self._last_width < 0.8 * site.widest_page
         self.pages, self.last_rows, self._last_width = self.pages + 1, listing.rows, width
 
     def _advance(self, listing: Listing) -> Stop | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from turbohtml import Element
 
@@ -35,7 +35,13 @@ _IN_ALL = re.compile(
     rf"(?:found |total:? )?{_COUNT} (?:{words.RESULTS})(?: found| in total| gefunden)?\.?",
     re.IGNORECASE,
 )
+_TELLING = re.compile(r"\d|to (?:see|view|find)|too many|limited", re.IGNORECASE)
 _STATE = re.compile(r"""\bhas_?(?:next_?page|more)\\?["']?\s*[:=]\s*(true|false)""", re.IGNORECASE)
+_NEXT_STATE = re.compile(
+    r"""\b(?:next_?page(?:_?(?:url|token))?|next_?cursor)\\?["']\s*:\s*(?:[2-9]|\\?"[^"]*[\d=])"""
+    r"""|\b(?:total|max|max_?num)_?pages\\?["']\s*:\s*"?(?:[2-9]|\d\d)""",
+    re.IGNORECASE,
+)
 
 
 class Controls:
@@ -48,21 +54,29 @@ class Controls:
         self._holders = set(self._above)
 
     def read(self) -> None:
-        page, row, signs = self._page, self._row, self._signs
-        elements = [e for e in page.document.select("body *") if e.tag not in ("script", "style")]
-        near = self._above[:_NEAR][-1].select("*") if self._above else []
-        below = set(near[near.index(row) :] if row is not None and row in near else ())
+        row, document = self._row, self._page.document
+        elements = document.select("body :not(script,style)")
+        below = self._below()
         in_row = set(row.select("*")) if row is not None else set()
-        data = [*self._above[:_NEAR], *(below - in_row - {row})]
-        read_members([m for element in data for m in self._data_of(element)], page.base, signs)
-        for link in page.document.select("link[rel~=next i][href]"):
+        members = map(self._data_of, [*self._above[:_NEAR], *below])
+        read_members(list(chain.from_iterable(members)), self._page.base, self._signs)
+        for link in document.select("link[rel~=next i][href]"):
             self._note(link, "the page names a next one")
         for element in elements:
+            is_row = element in in_row or element == row
             if element.matches(_CLICKABLE) or words.MORE_HINT.search(hints(element)):
-                self._read_control(element, element in below, element in in_row or element == row)
-            if element not in in_row:
-                self._read_trigger(element, element in below)
+                self._read_control(element, element in below, is_row)
+            if element not in in_row:  # the last row itself may load the rest
+                self._read_trigger(element, element in below or is_row)
         self._read_texts([e for e in elements if e not in in_row and e != row])
+        self._read_scripts()
+
+    def _below(self) -> dict[Element, None]:
+        """The elements that follow the rows, and are near them."""
+        if self._row is None or not self._above:
+            return {}
+        near = self._above[:_NEAR][-1].select("*")
+        return dict.fromkeys(near[near.index(self._row) + len(self._row.select("*")) + 1 :])
 
     def _data_of(self, element: Element) -> Iterator[Member]:
         for name in element.attrs:
@@ -78,8 +92,12 @@ class Controls:
                 self._signs.numbers[int(number)] = self._address(element)
             return
         leads_on = words.LOAD_MORE.search(label) if in_row else _leads_on(element, label, is_below)
-        if leads_on and not self._is_aside(element) and not _is_off(element):
+        if not leads_on or self._is_aside(element):
+            return
+        if not _is_off(element):
             self._note(element, f"it has a control {shown(label or 'for more')}")
+        elif is_hidden(element) and words.LOAD_MORE.search(label):  # until a script has started
+            self._signs.links += filter(None, [self._address(element)])
 
     def _read_trigger(self, element: Element, is_below: bool) -> None:
         on_scroll = _SCROLLED.search(element.attr("hx-trigger") or "")
@@ -110,11 +128,15 @@ class Controls:
 
     def _is_aside(self, element: Element) -> bool:
         """Whether it belongs to something else on the page, such as a carousel or a filter."""
+        if element.matches("[rel~=next i]") and _is_link(element):
+            return False
         for node in element, *element.ancestors:
             if not isinstance(node, Element) or node in self._holders or node.tag == "body":
                 break
             named = hints(node)
             if words.PAGER_HINT.search(named) and not re.search("swiper|slide|owl|carousel", named):
+                if _is_link(element):
+                    return False  # whatever holds it, a pager of addresses pages this page
                 continue  # as in "pagination menu"
             if node.tag in ("aside", "dialog") or words.ASIDE_HINT.search(named):
                 return True
@@ -124,7 +146,9 @@ class Controls:
         signs, counts = self._signs, set()
         for element in elements:
             text = element.text if element not in self._holders else ""
-            if not 4 < len(text) < 400 or is_hidden(element) or self._is_aside(element):
+            if not 4 < len(text) < 400 or not _TELLING.search(text):
+                continue
+            if is_hidden(element) or self._is_aside(element):
                 continue
             text = tidy(text_of(element))
             if cut := words.CUT_OFF.search(text):
@@ -134,9 +158,12 @@ class Controls:
                 counts.add(_number(whole[1]))
         if len(counts) == 1:
             signs.total = max(signs.total, counts.pop())
+
+    def _read_scripts(self) -> None:
         scripts = " ".join(script.text for script in self._page.document.select("script"))
-        if {state.lower() for state in _STATE.findall(scripts)} == {"true"}:
-            signs.trigger = signs.trigger or "its script's state says that there is more"
+        said = {state.lower() for state in _STATE.findall(scripts)}
+        if said == {"true"} or (not said and _NEXT_STATE.search(scripts)):
+            self._signs.trigger = self._signs.trigger or "its script's state has more pages"
 
 
 def _read_fractions(text: str, signs: Signs) -> None:
@@ -156,14 +183,18 @@ def _leads_on(element: Element, label: str, is_below: bool) -> bool:
     named = hints(element)
     if words.LOAD_MORE.search(label) or (words.MORE_HINT.search(named) and _is_button(element)):
         return True
-    parent = element.parent
+    is_brief = len(label.split()) <= 4
+    if (is_brief and words.NEXT.search(label)) or _looks_like_next(element, label):
+        return is_below or _in_pager(element)
+    return is_below and is_brief and bool(words.MORE.search(label)) and _stays_here(element)
+
+
+def _looks_like_next(element: Element, label: str) -> bool:
+    named, parent = hints(element), element.parent
     if isinstance(parent, Element) and len(parent.select(_CLICKABLE)) == 1:
         named += " " + hints(parent)
-    is_next = words.NEXT_HINT.search(named.replace("prev next", "")) or words.ARROW.fullmatch(label)
-    is_brief = len(label.split()) <= 4
-    if (is_brief and words.NEXT.search(label)) or is_next:
-        return is_below or _in_pager(element)
-    return is_below and is_brief and bool(words.MORE.search(label)) and _runs_a_script(element)
+    named = named.replace("prev next", "")
+    return bool(words.NEXT_HINT.search(named) or words.ARROW.fullmatch(label))
 
 
 def _is_button(element: Element) -> bool:
@@ -172,11 +203,11 @@ def _is_button(element: Element) -> bool:
     return element.matches(_CLICKABLE) or (is_leaf and not words.NONE.search(element.text))
 
 
-def _runs_a_script(element: Element) -> bool:
+def _stays_here(element: Element) -> bool:
+    """Whether it asks for rows, as against opening a panel or leading to another page."""
     href = element.attr("href") or "#"
-    is_paging = re.search(rf"\b(?:{words.PAGE_KEY})[=/]\d", href) or words.CURSOR_KEY.search(href)
     opens = element.closest("footer,select,[aria-expanded],[data-toggle],[data-bs-toggle]")
-    return opens is None and bool(is_paging or href.startswith(("#", "javascript:")))
+    return opens is None and bool(re.search(r"^#$|^javascript:|\?|/\d{1,3}/?$", href))
 
 
 def _in_pager(element: Element, number: int | None = None) -> bool:
@@ -192,7 +223,7 @@ def _is_off(element: Element) -> bool:
     if element.closest("[disabled],[aria-disabled=true]") is not None:
         return True
     # A link may be hidden for a script to follow. A hidden button has been put away.
-    if is_hidden(element) and (element.attr("href") or "#").startswith(("#", "javascript:")):
+    if is_hidden(element) and not _is_link(element):
         return True
     parent = element.parent
     classes = [element.attr("class"), parent.attr("class") if isinstance(parent, Element) else ""]
@@ -203,12 +234,16 @@ def _is_off(element: Element) -> bool:
     return is_dead_link or bool(words.OFF_HINT.search(spaced(" ".join(names))))
 
 
+def _is_link(element: Element) -> bool:
+    return not (element.attr("href") or "#").startswith(("#", "javascript:"))
+
+
 def _label_of(element: Element) -> str:
     if text := tidy(element.text[:2_000]):
         return text
     nodes = element, *element.select("img,svg,i,span")[:3]
     said = (node.attr(name) for node in nodes for name in ("aria-label", "title", "alt", "value"))
-    return tidy(next(filter(None, said), ""))
+    return tidy(next(filter(None, said), "")).partition(" - ")[0][:_LABEL]
 
 
 def hints(element: Element) -> str:

@@ -105,13 +105,16 @@ def _odd_html(page: Page, model: Page, is_strict: bool) -> str:
             return f"it says {shown(text)}"
     if says_none or any(map(words.NONE_HINT.search, new_parts)):
         return ""
-    if any(map(words.SHELL_HINT.search, new_parts)) and not (new and not is_strict):
+    if any(map(words.SHELL_HINT.search, new_parts)) and (is_strict or not new):
         return "it is a shell that a script would fill"
-    unknown = next((text for text in new if len(text.split()) >= _FEW_WORDS), "")
-    if is_strict and unknown:
+    return _unfamiliar(new, usual_parts, _parts(page)) if is_strict else ""
+
+
+def _unfamiliar(new_texts: list[str], usual_parts: set[str], parts: set[str]) -> str:
+    if unknown := next((text for text in new_texts if len(text.split()) >= _FEW_WORDS), ""):
         return f"it says {shown(unknown)}"
-    is_bare = len(usual_parts - _parts(page)) > max(len(usual_parts) / 2, 8)
-    return "it lacks the others' layout" if is_strict and is_bare else ""
+    is_bare = len(usual_parts - parts) > max(len(usual_parts) / 2, 8)
+    return "it lacks the others' layout" if is_bare else ""
 
 
 def _texts(page: Page) -> dict[str, None]:

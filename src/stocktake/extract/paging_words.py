@@ -98,10 +98,10 @@ MORE_NAME = _any_of(
     rf"(has|is|can)?(more|next|loadmore){_THINGS}?(available|exists)?",
     r"(is|results?)?truncated|exceeded\w*limit|\w*limit(reached|exceeded)",
 )
-LAST_NAME = _any_of(rf"(is)?last(page|batch)?|done|eof|(is)?end(of{_THINGS})?|nomore{_THINGS}?")
+LAST_NAME = _any_of(rf"(is)?last(page|batch)?|done|eof|(is)?end(of\w+)?|nomore{_THINGS}?")
 NEXT_NAME = _any_of(
-    r"next(page|records)?(url|uri|link|href|token|cursor|offset|start|key|marker|number|id)?",
-    r"(continuation|resumption)(token)?|continue|lastevaluatedkey|after|cursor",
+    r"next(page|records)?(url|uri|link|href|token|cursor(mark)?|offset|start|key|marker|number|id)?",
+    r"(continuation|resumption)(token)?|continue|lastevaluatedkey|after(cursor|url|key)?|cursor",
 )
 TOTAL_NAME = _any_of(
     rf"total(count|size|found|(numberof|num)?{_THINGS}(count)?)?|(num|nb|numberof)(found|{_THINGS})",

@@ -14,8 +14,10 @@ from stocktake.source.table import Mistake
 
 _WHOLE = re.compile(rb"<(?:!doctype|html|head|body)\b", re.IGNORECASE)
 _LAST_STEP = re.compile(r"[^,:\[]*[\s>]([\w-]*(?:[.#][\w-]+|\[[^\]]*\])*)")
-_MESSAGES = ("message", "msg", "error", "errormessage", "errormsg", "detail", "reason", "warning")
-_MESSAGES += ("warnings", "note", "notice", "information", "errors", "fault", "exception")
+_MESSAGE = re.compile(
+    r"(?:error)?(?:message|msg)|(?:error|warning)s?|detail|reason|note|notice|information|fault"
+    r"|exception"
+)
 _VERDICTS = ("success", "ok", "succeeded", "issuccess", "status", "result", "ack")
 _CODES = ("status", "code", "statuscode", "errorcode")
 _PARTIAL = ("timedout", "incompleteresults", "partial", "partialresults", "ispartial")
@@ -50,7 +52,7 @@ def message_of(reply: dict[str, Any]) -> str:
     inner = [value for value in reply.values() if isinstance(value, dict)]
     for members in reply, *inner:
         for name, value in members.items():
-            if value and _folded(name) in _MESSAGES:
+            if value and _MESSAGE.fullmatch(_folded(name)):
                 return str(value)[:400]
     return ""
 

@@ -51,25 +51,36 @@ class Member(NamedTuple):
 
 def read_members(members: list[Member], base: str, signs: Signs) -> None:
     tokens = Signs()
-    for written, value in members:
-        name = _folded(written)
-        if isinstance(value, str):
-            is_number = value.isdecimal() and len(value) < 16
-            value = int(value) if is_number else _FLAGS.get(value.lower(), value)
-        if (more := _says_more(name, value)) is not None:
+    for member in map(_typed, members):
+        name = _folded(member.name)
+        if (more := _says_more(name, member.value)) is not None:
             # "Not truncated" is said of every page, and so marks none as the last.
             signs.is_last |= not more and not re.search("trunc|limit", name)
-            signs.flag = signs.flag or (f"`{written}` is {str(value).lower()}" if more else "")
-        elif words.NEXT_NAME.fullmatch(name):
-            _read_token(Member(written, value), base, tokens)
-        elif type(value) is int and words.PAGES_NAME.fullmatch(name):
-            signs.pages = max(signs.pages, value)
-        elif type(value) is int and words.TOTAL_NAME.fullmatch(name) and name != "recordstotal":
-            signs.total = max(signs.total, value)
+            signs.flag = f"`{member.name}` is {str(member.value).lower()}" if more else signs.flag
+        elif words.NEXT_NAME.fullmatch(name) or (name, type(member.value)) == ("offset", str):
+            _read_token(member, base, tokens)
+        elif type(member.value) is int:
+            _read_count(name, member.value, signs)
     if not signs.is_last:  # some give a token on every page, and say by a flag whether it leads on
         signs.control, signs.sure_link = tokens.control, tokens.sure_link
         signs.is_last = tokens.is_last and not tokens.control
     signs.is_last &= not signs.flag
+
+
+def _typed(member: Member) -> Member:
+    """Headers, XML and attributes have only text."""
+    name, value = member
+    if not isinstance(value, str):
+        return member
+    is_number = value.isdecimal() and len(value) < 16
+    return Member(name, int(value) if is_number else _FLAGS.get(value.lower(), value))
+
+
+def _read_count(name: str, count: int, signs: Signs) -> None:
+    if words.PAGES_NAME.fullmatch(name):
+        signs.pages = max(signs.pages, count)
+    elif words.TOTAL_NAME.fullmatch(name) and name != "recordstotal":  # that is before filters
+        signs.total = max(signs.total, count)
 
 
 def _says_more(name: str, value: Any) -> bool | None:
@@ -106,13 +117,13 @@ def header_members(page: Page) -> Iterator[Member]:
 
 def json_members(value: Any, path: str, depth: int = 0) -> Iterator[Member]:
     """The members around the rows. `path` is the selector that leads to those."""
-    if isinstance(value, list) and len(value) == 1 and "[0]" in path:
-        value = value[0]
     if not isinstance(value, dict) or depth > _DEPTH:
         return
     for name, inner in value.items():
         yield from _as_members(name, inner)
-        if name in path or not (_ASIDE.search(name.lower()) or _is_another_list(inner)):
+        if isinstance(inner, list) and inner and f"{name}[0]" in path:
+            yield from json_members(inner[0], path, depth + 1)
+        elif name in path or not (_ASIDE.search(name.lower()) or _is_another_list(inner)):
             yield from json_members(inner, path, depth + 1)
 
 
@@ -124,7 +135,9 @@ def _as_members(name: str, value: Any) -> Iterator[Member]:
     elif isinstance(value, dict) and isinstance(value.get("value"), int):
         yield Member(name, value["value"])  # Elasticsearch's total
     else:
-        yield Member(name, int(value) if isinstance(value, Decimal) else value)
+        yield Member(
+            name, int(value) if isinstance(value, Decimal) and abs(value) < 10**15 else value
+        )
 
 
 def _is_another_list(value: Any) -> bool:

@@ -70,9 +70,10 @@ def _from_text(text: str, pattern: Pattern | None) -> Total | None:
     is_other = MULTIPLIER.match(after) or (not pattern and _PAGES.match(after.lstrip()))
     if is_other or count >= _MAX_COUNT or before == "-":
         return None
-    kind: Literal["exact", "at_least", "approximate"] = "exact"
+    return Total(count, _kind(before, after))
+
+
+def _kind(before: str, after: str) -> Literal["exact", "at_least", "approximate"]:
     if _AT_LEAST.search(before) or _OR_MORE.match(after):
-        kind = "at_least"
-    elif _ABOUT.search(before):
-        kind = "approximate"
-    return Total(count, kind)
+        return "at_least"
+    return "approximate" if _ABOUT.search(before) else "exact"
