@@ -30,6 +30,7 @@ from .model.errors import (
     StocktakeError,
     UsageError,
 )
+from .model.http import Request, Response, Transport
 from .model.mending import Edit, Mend, Repair
 from .model.observation import Complete, Unknown
 from .model.preview import Preview
@@ -37,6 +38,7 @@ from .model.report import Progress, Report
 from .model.results import Change, Review, Why
 from .model.status import SourceStatus
 from .source import Source, load_source
+from .source.parser import PageParser
 from .web.server import Dashboard, serve
 
 __all__ = [
@@ -57,6 +59,7 @@ __all__ = [
     "LedgerBusy",
     "LedgerError",
     "Mend",
+    "PageParser",
     "Plan",
     "Preview",
     "Progress",
@@ -64,11 +67,14 @@ __all__ = [
     "Repair",
     "Report",
     "Reports",
+    "Request",
+    "Response",
     "Review",
     "Source",
     "SourceError",
     "SourceStatus",
     "StocktakeError",
+    "Transport",
     "Unknown",
     "UsageError",
     "Verification",

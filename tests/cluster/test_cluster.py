@@ -1,12 +1,15 @@
 import itertools
+import os
 import threading
 import time
 
 import pytest
 from support import shop as faults
 from support.cluster import Cluster
+from support.fetching import source_for
 from support.job import Job
 from support.postgres import query, shared_server
+from support.server import Reply, Server, redirect
 from support.shop import Shop
 
 import stocktake
@@ -129,6 +132,11 @@ def test_a_run_that_was_cut_short_counts_each_change_once(cluster, shop, tmp_pat
 def test_what_goes_wrong_with_a_cluster(shop, tmp_path):
     job = Job(shop, tmp_path)
     with Cluster(tmp_path) as own:
+        stop = threading.Event()
+        threading.Timer(0.5, stop.set).start()
+        with pytest.raises(stocktake.Interrupted):  # while it waits for a worker
+            job.run(cluster=own.address, stop=stop)
+
         own.add_workers(2)
         at_page(shop, 30, own.workers[0].kill)
         report = job.quiet_run(cluster=own.address)
@@ -147,3 +155,37 @@ def test_what_goes_wrong_with_a_cluster(shop, tmp_path):
         with pytest.raises(stocktake.StocktakeError, match="next run resumes"):
             job.run(cluster=own.address)
     assert job.quiet_run().run == 2
+
+
+def test_each_worker_logs_in_for_itself(cluster, tmp_path):
+    logins = itertools.count()
+
+    def log_in(seen):
+        if seen.method == "GET":
+            return Reply('<form method="post"><input name="password"></form>')
+        assert seen.body == b"password=open-sesame"
+        return redirect("/home", 303, Set_Cookie=f"session={next(logins)}")
+
+    def page(seen):
+        if "session=" not in seen.headers.get("Cookie", ""):
+            return redirect("/login")
+        return Reply(f"<html><body><h1>{seen.path}</h1></body></html>")
+
+    with Server() as server:
+        links = "".join(f"<url><loc>{server.url}/p/{n}</loc></url>" for n in range(40))
+        server.on("/sitemap.xml", Reply(f"<urlset>{links}</urlset>"))
+        server.on("/robots.txt", Reply())
+        server.on("/login", log_in)
+        server.on("*", page)
+        login = {"url": f"{server.url}/login", "form": {"password": "open-sesame"}}
+        source = source_for(server.url, {"login": login})
+        report = stocktake.run(source, db=tmp_path / "a.db", cluster=cluster.address)
+        sessions = {seen.headers["Cookie"] for seen in server.seen if "/p/" in seen.path}
+    assert (report.items.new, sessions) == (40, {"session=1", "session=2"})
+
+
+def test_a_parser_is_sent_to_the_workers(cluster, shop, tmp_path):
+    job = Job(shop, tmp_path, fields={"reader": '{ type = "integer" }'})
+    job.source = stocktake.load_source(job.source, parser=lambda _: {"reader": os.getpid()})
+    job.run(cluster=cluster.address)
+    assert {row["reader"] for row in job.rows().values()} == {w.pid for w in cluster.workers}

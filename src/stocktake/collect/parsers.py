@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from stocktake.extract import NORMALISER_VERSIONS, Extractor
+from stocktake.extract.parsed import parsed_fields
 from stocktake.model.memory import Parser
 from stocktake.model.observation import encode_json
 from stocktake.model.staged import digest_of
@@ -20,6 +21,7 @@ def _written(spec: Field) -> dict[str, Any]:
 
 
 def parsers_of(source: Source, extractor: Extractor) -> dict[str, Parser]:
+    parsed = parsed_fields(source)
     return {
         name: Parser(
             extractor.versions[name],
@@ -27,6 +29,7 @@ def parsers_of(source: Source, extractor: Extractor) -> dict[str, Parser]:
             _written(spec),
             {r: _written(t.fields[name]) for r, t in source.routes.items() if name in t.fields},
             source.item.variants,
+            source.parser.version if name in parsed else "",
         )
         for name, spec in source.fields.items()
     }

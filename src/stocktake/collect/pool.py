@@ -45,7 +45,9 @@ def may_use_workers(reader: Reader) -> bool:
     source = reader.source
     # A program that embeds Python would start itself.
     is_python = Path(sys.executable or "").name.lower().startswith("python")
-    return is_python and not (source.login or source.http.browser or reader.transport)
+    return is_python and not any(
+        [source.login, source.http.browser, source.parser, reader.transport]
+    )
 
 
 async def run_workers(executor: Executor, concurrency: int, wanted: int | None) -> None:

@@ -31,6 +31,9 @@ class Reader:
             fix = "Add a [routes.NAME] table, or give it rows with `stocktake ingest`."
             raise SourceError(source.file, "routes", f"there is none to collect by. {fix}")
         self.source, self.clock, self.transport = source, clock, transport
+        if source.parser and not self.fetches_pages:
+            problem = "a parser reads item pages, and no route leads to any. Give one a `link`."
+            raise SourceError(source.file, "routes", problem)
         self.secrets = Secrets(source)
         self.extractor = Extractor(source)
         self.parsers = parsers_of(source, self.extractor)

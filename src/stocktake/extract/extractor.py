@@ -14,6 +14,7 @@ from stocktake.extract.items import PageReader
 from stocktake.extract.listings import ListingReader
 from stocktake.extract.normalise import NORMALISER_VERSIONS
 from stocktake.extract.page import NO_PAGE, Page
+from stocktake.extract.parsed import ParsedItems, parsed_fields
 from stocktake.extract.readings import ItemReader, Variants
 from stocktake.extract.refusals import under
 from stocktake.extract.rows import RowReader
@@ -56,7 +57,10 @@ class Extractor:
             for name, reader in fields.items()
             if reader.spec.origin != "row" and (reader.spec.selectors or not name == key == "url")
         ]
-        self._pages = PageReader(source, ItemReader(key, on_page, variants))
+        items = (
+            ParsedItems(source, on_page) if source.parser else ItemReader(key, on_page, variants)
+        )
+        self._pages = PageReader(source, items)
         self._listings = {}
         for name, route in source.routes.items():
             with under(f"routes.{name}"):
@@ -132,6 +136,8 @@ def _version(source: Source, name: str) -> str:
         _definition(route.fields[name]) for route in source.routes.values() if name in route.fields
     }
     parts = [_definition(spec), *sorted(own), (source.item.variants or "").encode()]
+    if name in parsed_fields(source):
+        parts.append(source.parser.version.encode())
     digest, normaliser = hashlib.sha256(b"\n".join(parts)), NORMALISER_VERSIONS[spec.type]
     return digest.hexdigest()[:12] + f".{normaliser}" * (normaliser > 1)
 

@@ -20,6 +20,7 @@ class Parser(Struct, frozen=True):
     definition: dict[str, Any] = field(default_factory=dict)
     by_route: dict[str, dict[str, Any]] = field(default_factory=dict)
     variants: str | None = None
+    code: str = ""  # the version of the user's own parser, if that reads the field
 
     def is_defined_as(self, other: "Parser") -> bool:
         """Whether at most an upgrade differs: a version ends in its normaliser's, as in ".2"."""

@@ -91,8 +91,9 @@ class _Comparison:
     ) -> None:
         self._ledger, self._items, self._drawn = ledger, items, drawn
         self._names = list(old)
-        # An earlier normaliser's code is gone, but what it read is in the ledger.
-        self._renormalised = {n for n in old if old[n].normaliser != new[n].normaliser}
+        # Earlier code, a normaliser's or the user's, is gone, but what it read is in the ledger.
+        self._gone = {n for n in old if old[n].code or old[n].normaliser != new[n].normaliser}
+        self._own = {name for name in old if old[name].code}
         self._old = Extractor(as_it_was(ledger.source, old))
         self._new = Extractor(ledger.source)
 
@@ -105,14 +106,18 @@ class _Comparison:
                 for name in self._names:
                     accepted = item.values.get(name) if item else None
                     was = _observed(before, name)
-                    if name in self._renormalised and item:
-                        confirmation = item.confirmation(name)
-                        if confirmation and confirmation.evidence == number and accepted:
-                            was = Complete(accepted)
+                    if name in self._gone and item:
+                        was = self._recorded(item, name, number) or was
                     read = Replayed(was, _observed(after, name), accepted, key in self._drawn)
                     if item or isinstance(was, Complete):
                         found[name].append(read)
         return found
+
+    def _recorded(self, item: Item, name: str, evidence: int | None) -> Observation | None:
+        confirmation, accepted = item.confirmation(name), item.values.get(name)
+        if confirmation and confirmation.evidence == evidence and accepted is not None:
+            return Complete(accepted)
+        return _NOT_READ if name in self._own and confirmation != item.last else None
 
     def _pairs(
         self, reply: Response, route: str | None

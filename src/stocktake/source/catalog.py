@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import field
 
@@ -31,6 +32,7 @@ class Source(Table, frozen=True, kw_only=True):
     alerts: Alerts = field(default_factory=Alerts)
     archive: Archive = field(default_factory=Archive)
     file: str = ""  # where it was read from; set by the loader, and not a key of the file
+    parser: Any = None  # an OwnParser; the same
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w .-]{0,99}", self.name):

@@ -14,6 +14,7 @@ import msgspec
 from stocktake.model.errors import SourceError
 from stocktake.source.advice import file_advice, toml_advice
 from stocktake.source.catalog import Source, suggest
+from stocktake.source.parser import PageParser, own_parser
 from stocktake.source.presets import overlay, preset_tables
 from stocktake.source.table import Mistake, Table
 
@@ -31,7 +32,10 @@ _TOML_WORDS = {
 }
 
 
-def load_source(source: SourceLike) -> Source:
+def load_source(source: SourceLike, *, parser: PageParser | None = None) -> Source:
+    """With `parser`, that code reads the fields that have no selector from each item's page."""
+    if parser is not None:
+        return msgspec.structs.replace(load_source(source), parser=own_parser(parser))
     if isinstance(source, Source):
         return source
     if not isinstance(source, Mapping | str | os.PathLike):
@@ -166,7 +170,7 @@ def _build(kind: type[_T], table: Any, where: str) -> _T:
         raise Mistake(where.rstrip("."), f"expected a table, got {table!r}.")
     specs = {spec.encode_name: spec for spec in msgspec.structs.fields(kind)}
     if kind is Source:
-        del specs["file"]
+        del specs["file"], specs["parser"]
     for key in table:
         if key not in specs:
             raise Mistake(f"{where}{key}", f"unknown key. {suggest(str(key), specs)}")

@@ -17,7 +17,7 @@ _FIELD_FORMS = [
 def source_schema() -> dict[str, Any]:
     _, tables = msgspec.json.schema_components([Source], ref_template="#/definitions/{name}")
     root = tables.pop("Source")
-    del root["properties"]["file"]
+    del root["properties"]["file"], root["properties"]["parser"]
     for table in root, tables["Route"]:
         table["properties"]["fields"]["additionalProperties"] = {"anyOf": _FIELD_FORMS}
     # Over a preset or a file, a table may be left out, given in part, or removed with `false`.
