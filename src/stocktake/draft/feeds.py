@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
-from turbohtml import Element
+from turbohtml import Element, Node
 
 from stocktake.draft.outline import Outline
 from stocktake.draft.trial import read_route
@@ -44,13 +44,7 @@ def draft_feed(outline: Outline, response: Response, examples: Mapping[str, str]
         )
         return True
     outline.item, outline.scope = {"key": key}, f"Every item in the feed at {outline.url}"
-    named = {n: name for name, text in examples.items() for n in texts if text in texts[n]}
-    for name in dict.fromkeys([key, *paths]):
-        kind = "price" if _PRICES.fullmatch(name) else _TYPES.get(name.lower())
-        if kind or name == key or name in named or _TEXTS.fullmatch(name):
-            is_required = name == key or (name.lower() in _ESSENTIAL and all(texts[name]))
-            field = _field(paths[name], kind, is_required)
-            outline.fields[name if name == key else named.get(name, name)] = field
+    outline.fields = _fields(key, paths, texts, examples)
     _add_route(outline, response, rows[0].tag)
     if "sale_price" in outline.fields:
         outline.notes.append("`price` is the regular price. During a sale, `sale_price` applies.")
@@ -65,7 +59,7 @@ def _first_part(response: Response) -> Response:
 
 def _rows(page: Page) -> list[Element]:
     """The outermost elements that are named as items are, or else that repeat and hold values."""
-    level = [root for root in page.document.children if isinstance(root, Element)]
+    level = _children(page.document)
     if any(root.tag.endswith(("urlset", "sitemapindex")) for root in level):
         return []
     repeated: list[Element] = []
@@ -73,12 +67,16 @@ def _rows(page: Page) -> list[Element]:
         holders = [one for one in level if _children(one) or len(one.attrs) > 1]
         if named := [one for one in holders if one.tag.lower() in ROW_NAMES]:
             return named[:_SAMPLE]
-        for tag, count in Counter(one.tag for one in holders).most_common(1):
-            repeated = repeated or [one for one in holders if one.tag == tag and count > 1]
+        repeated = repeated or _repeated(holders)
     return repeated[:_SAMPLE]
 
 
-def _children(parent: Element) -> list[Element]:
+def _repeated(elements: list[Element]) -> list[Element]:
+    commonest = dict(Counter(one.tag for one in elements).most_common(1))
+    return [one for one in elements if commonest.get(one.tag, 0) > 1]
+
+
+def _children(parent: Node) -> list[Element]:
     return [child for child in parent.children if isinstance(child, Element)]
 
 
@@ -114,6 +112,20 @@ def _key(texts: dict[str, list[str]]) -> str | None:
         if _KEYS.fullmatch(name) and len(set(found) - {""}) >= 0.95 * len(found)
     ]
     return min(distinct, key=lambda name: name.lower() in (*_TYPES, "ean"), default=None)
+
+
+def _fields(
+    key: str, paths: dict[str, str], texts: dict[str, list[str]], examples: Mapping[str, str]
+) -> dict[str, dict[str, Any]]:
+    """The key, what a catalog usually watches, and what holds an example."""
+    named = {n: name for name, text in examples.items() for n in texts if text in texts[n]}
+    named[key], fields = key, {}
+    for name in dict.fromkeys([key, *paths]):
+        kind = "price" if _PRICES.fullmatch(name) else _TYPES.get(name.lower())
+        if kind or name in named or _TEXTS.fullmatch(name):
+            is_required = name == key or (name.lower() in _ESSENTIAL and all(texts[name]))
+            fields[named.get(name, name)] = _field(paths[name], kind, is_required)
+    return fields
 
 
 def _field(path: str, kind: str | None, is_required: bool) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from stocktake.model.http import Response
+from stocktake.model.observation import Layout
 from stocktake.model.pages import Listing
 from stocktake.source import Source
 from stocktake.source.routes import Route
@@ -93,7 +94,10 @@ def read_in_pieces(read: Callable[[Response], Listing], response: Response) -> L
     frame, whole = next(parts, None), next(parts, None)
     if not frame or not whole or frame.rows or whole.failure:
         return None
+    layouts: dict[Layout | None, Layout | None] = {}
     for part in parts:
+        for reading in part.readings:  # they are half of a reading's size, and nearly all alike
+            reading.layout = layouts.setdefault(reading.layout, reading.layout)
         if part.failure or (part.total, part.next_url) != (whole.total, whole.next_url):
             return None
         whole.rows += part.rows

@@ -65,10 +65,14 @@ def _place(path: Path, head: Sequence[Sequence[str]], column: str | None) -> int
             break
     if column and column.isdecimal() and len(column) < 6 and int(column) - 1 in filled:
         return int(column) - 1
+    raise _no_column(path, head, column)
+
+
+def _no_column(path: Path, head: Sequence[Sequence[str]], column: str | None) -> UsageError:
     widest = max(head[:_EDGE], key=lambda row: sum(map(bool, row)))
     shown = ", ".join(repr(cell[:30]) for cell in widest[:_EDGE])
     problem = f"it has no column {column!r}" if column else "it has several columns"
-    raise UsageError(
+    return UsageError(
         f"{path}: {problem} ({shown}). Name the one with the ids by its header or position, as in "
         f"--column 1, or pass --column {WHOLE_LINE} if each whole line is an id."
     )
