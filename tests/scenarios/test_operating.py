@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 
 import stocktake
 from stocktake.cli import main
+from stocktake.model.text import inert_json
 
 SOURCE = 'name = "s"\n[item]\nkey = "sku"\n[fields]\nsku = {}\nprice = { type = "price" }\n'
 
@@ -177,5 +179,21 @@ def test_no_command_prints_a_terminals_escape(source):
     commands = ["export"], ["export", "--format=csv"], ["changes", "--jsonl"], ["changes", "--json"]
     for name, *options in *commands, ["why", stored, "--json"]:
         printed = CliRunner().invoke(main, [name, str(source), *options]).stdout
-        assert "31m" in printed and not set(printed) & set("\x9b\x9c\x9d")
-    assert json.loads(CliRunner().invoke(main, ["export", str(source)]).stdout)["sku"] == stored
+        assert "title" in printed and not set(printed) & set("\x9b\x9c\x9d")
+    # An earlier release stored them, and JSON can keep them without letting them act.
+    escaped = inert_json(json.dumps(key, ensure_ascii=False).encode())
+    assert escaped.isascii() and json.loads(escaped) == key
+
+
+def test_a_session_cookie_that_a_page_repeats_is_not_archived(new_job):
+    job, session = new_job(), "f3a9c27d41b8e605aa17"
+
+    def echo(visit, reply):
+        body = reply.body.replace(b"</main>", f"<!-- {session} --></main>".encode())
+        return replace(reply, body=body, headers=reply.headers | {"Set-Cookie": f"SID={session}"})
+
+    job.shop.intercept = echo
+    job.run()
+    assert b"<!-- hidden -->" in stocktake.page(
+        job.source, job.why("LS-1001")[0].content_hash, db=job.db
+    )

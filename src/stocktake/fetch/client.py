@@ -81,7 +81,7 @@ class Client:
             if response.status not in REDIRECTS or not response.headers.get("location"):
                 if currencies := self.cookies.currencies(url):
                     response.headers["cookie"] = currencies
-                return replace(response, redirected=True) if redirect else response
+                return replace(response, redirected=bool(redirect), sessions=self.cookies.sessions)
             redirect, url = response, resolve(url, response.headers["location"])
             # Validators speak of one page: another's 304 would confirm values that nobody saw.
             extra = {name: value for name, value in extra.items() if name not in VALIDATORS}

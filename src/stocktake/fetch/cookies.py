@@ -7,6 +7,9 @@ from http.cookies import Morsel
 from aiohttp import CookieJar
 from yarl import URL
 
+from stocktake.source.credentials import is_credential
+
+_SHORTEST_SESSION = 16
 _CODE = re.compile("[A-Z]{3}")
 
 
@@ -16,6 +19,7 @@ class Cookies:
         # The latest Set-Cookie of each cookie, with its address, for other processes to `keep`.
         self.received: dict[tuple[str | None, ...], tuple[str, str]] = {}
         self._has_currency = False
+        self._sessions: dict[str, tuple[str, ...]] = {}  # by name: the last two values
 
     def keep(self, url: str, lines: Sequence[str]) -> None:
         address = URL(url, encoded=True)
@@ -27,6 +31,14 @@ class Cookies:
             self.received.pop(name, None)
             self.received[name] = url, line
             self._has_currency |= bool(_CODE.fullmatch(pair.partition("=")[2]))
+            cookie, _, value = pair.partition("=")
+            known = self._sessions.get(cookie, ())
+            if len(value) >= _SHORTEST_SESSION and value not in known and is_credential(cookie):
+                self._sessions[cookie] = (value, *known[:1])
+
+    @property
+    def sessions(self) -> tuple[str, ...]:
+        return sum(self._sessions.values(), ())
 
     def header(self, url: str, own: str) -> str:
         """The source's `own` cookies go as they were written, and a site can't replace them."""

@@ -29,6 +29,7 @@ class Response(Struct, frozen=True, gc=False):
     transient: bool = False  # the failure may pass, so asking again is worth it
     age: float = 0.0  # seconds for which a cache had kept it
     gzipped: bytes | None = None  # the body as it arrived, if that was gzip
+    sessions: tuple[str, ...] = ()  # the values of session cookies, which the archive must not hold
 
 
 class Transport(Protocol):

@@ -50,12 +50,13 @@ def without_credentials(text: str) -> str:
 
 
 def without_issued_tokens(reply: Response) -> Response:
-    """A token in a reply's address is usually all over its links, too."""
-    url, body = without_credentials(reply.url), reply.body
-    if url == reply.url:
-        return reply
-    for name, value in _PARAMETER.findall(reply.url):
+    """A token in a reply's address or its cookies is often in its links and scripts, too."""
+    url, body, tokens = without_credentials(reply.url), reply.body, list(reply.sessions)
+    for name, value in _PARAMETER.findall(reply.url) if url != reply.url else ():
         if is_credential(name, value) and len(value) >= _SHORTEST_TOKEN and value not in url:
-            for spelling in value, unquote(value):
-                body = body.replace(spelling.encode(), _MASK.encode())
-    return replace(reply, url=url, body=body)
+            tokens.append(value)
+    for token in tokens:
+        for spelling in {token, unquote(token)}:
+            url = url.replace(spelling, _MASK)
+            body = body.replace(spelling.encode(), _MASK.encode())
+    return reply if url == reply.url and body is reply.body else replace(reply, url=url, body=body)
