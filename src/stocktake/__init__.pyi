@@ -1,3 +1,4 @@
+from .api.backtest import backtest
 from .api.collect import preview, preview_async
 from .api.copy import copy
 from .api.deliver import deliver, verify
@@ -35,7 +36,7 @@ from .model.mending import Edit, Mend, Repair
 from .model.observation import Complete, Unknown
 from .model.preview import Preview
 from .model.report import Progress, Report
-from .model.results import Change, Review, Why
+from .model.results import Backtest, Change, Review, Why
 from .model.status import SourceStatus
 from .source import Source, load_source
 from .source.parser import PageParser
@@ -43,6 +44,7 @@ from .web.server import Dashboard, serve
 
 __all__ = [
     "Alert",
+    "Backtest",
     "Change",
     "Changes",
     "Comparison",
@@ -79,6 +81,7 @@ __all__ = [
     "UsageError",
     "Verification",
     "Why",
+    "backtest",
     "backup",
     "changes",
     "check",

@@ -65,6 +65,7 @@ def _fill(found: SourceStatus, ledger: Ledger, now: float) -> None:
     found.jobs, found.job_success = trend.jobs, trend.job_success
     found.field_coverage = {n: s for n, s in trend.field_coverage.items() if n in source.columns}
     found.problem, found.alerts = ledger.runs.latest_error(), ledger.memory().alerts
+    found.notices = ledger.memory().notices
     head = ledger.runs.latest_full()
     if head is None:
         return

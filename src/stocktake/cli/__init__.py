@@ -28,6 +28,7 @@ COMMANDS = {
     "why": ("why", "Show an item's observations and their evidence."),
     "page": ("why", "Print an archived page, byte for byte."),
     "review": ("review", "Show held changes and standing alerts, and settle them."),
+    "backtest": ("backtest", "Try the gates on your own past snapshots."),
     "status": ("status", "Show which sources are unhealthy, and why."),
     "repair": ("mending", "Find and prove new selectors after a redesign."),
     "revert": ("upkeep", "Take a run's changes back, as new history."),

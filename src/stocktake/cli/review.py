@@ -5,7 +5,8 @@ from rich.console import Console
 from rich.text import Text
 
 from stocktake.api.review import review
-from stocktake.cli.options import db_option, json_option, print_json, source_argument
+from stocktake.cli.options import db_option, json_option, print_json
+from stocktake.cli.several import each_source
 from stocktake.cli.show_alerts import show_alerts, typed
 from stocktake.cli.text import console, plain, shown, table
 from stocktake.model.results import HeldGroup, Review
@@ -13,7 +14,7 @@ from stocktake.model.text import some
 
 
 @click.command("review")
-@source_argument
+@each_source
 @click.option("--field", help="Only this field; removals are the field _status.")
 @click.option("--segment", help="Only this segment.")
 @click.option("--alert", metavar="ID", help="Only this alert, and the changes that it holds.")

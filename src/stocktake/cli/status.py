@@ -60,7 +60,7 @@ def _show(found: list[SourceStatus]) -> None:
         )
     out.print(grid)
     for one in found:
-        if one.problem or one.overdue or one.alerts:
+        if one.problem or one.overdue or one.alerts or one.notices:
             out.print(
                 Text(f"\n{plain(one.source)}", "bold"), end="\n" * bool(one.problem or one.overdue)
             )
@@ -69,3 +69,4 @@ def _show(found: list[SourceStatus]) -> None:
         if one.problem:
             out.print(plain(one.problem))
         show_alerts(out, one.alerts, one.file)
+        show_alerts(out, one.notices, one.file, notices=True)

@@ -48,7 +48,8 @@ def surprise_limit(base: int, steps: Sequence[int], *, whole: bool) -> float:
     """Likewise, where the fall may be trade. A segment's trade is lumpier than the catalog's."""
     is_warm, worst = len(steps) >= _WARM, max(0, -min(steps, default=0))
     if whole:
-        least = max(_LEAST_FALL, 2 * sqrt(base), (0.05 if is_warm else 0.2) * base)
+        chance = min(2 * sqrt(base), 0.1 * base if len(steps) >= HISTORY else base)
+        least = max(_LEAST_FALL, chance, (0.05 if is_warm else 0.2) * base)
     else:
         least = max(2 * _LEAST_FALL, 3 * sqrt(base), 0.25 * base)
     usual = max(6 * median(map(abs, steps or [0])), 2.5 * worst)

@@ -82,7 +82,7 @@ def _remember(found: list[Alert], raised: list[Alert], memory: Memory) -> None:
             told.level = max(told.level, alert.level)
     for name, told in memory.told.items():
         told.levels = [*told.levels, levels.get(name, 0.0)][-_REMEMBERED:]
-    memory.told = {name: told for name, told in memory.told.items() if any(told.levels)}
+        told.level *= any(told.levels)
 
 
 def joined(alerts: Iterable[Alert]) -> list[Alert]:

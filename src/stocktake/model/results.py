@@ -10,6 +10,7 @@ from stocktake.model.alerts import Alert
 from stocktake.model.items import Status
 from stocktake.model.notebook import html_table
 from stocktake.model.observation import Reason
+from stocktake.model.report import ItemCounts
 
 
 class ExportRow(Struct, gc=False, array_like=True):
@@ -94,3 +95,23 @@ class Review(Struct, kw_only=True):
     rejected: list[HeldGroup] = msgspec.field(default_factory=list)  # earlier, and still shown
     verdict: Literal["accept", "reject"] | None = None
     run: int | None = None  # the run that records the verdict
+
+
+class BacktestDay(Struct, kw_only=True):
+    """One snapshot, as a run."""
+
+    day: int  # from 1
+    date: str | None  # if the files' names give one
+    file: str
+    items: ItemCounts = msgspec.field(default_factory=ItemCounts)
+    alerts: list[Alert] = msgspec.field(default_factory=list)
+    new_alerts: list[str] = msgspec.field(
+        default_factory=list
+    )  # the ids that the day before lacked
+    held: list[HeldGroup] = msgspec.field(default_factory=list)
+    refused: str | None = None  # why the file could not be taken
+
+
+class Backtest(Struct, kw_only=True):
+    source: str
+    days: list[BacktestDay] = msgspec.field(default_factory=list)

@@ -29,6 +29,7 @@ class SourceStatus(Struct, kw_only=True):
     completeness: Interval | None = None
     expires_at: str | None = None  # of that figure
     alerts: list[Alert] = field(default_factory=list)
+    notices: list[Alert] = field(default_factory=list)  # told or accepted, and still so
 
 
 class Reverted(Struct, kw_only=True):
