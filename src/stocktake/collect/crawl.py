@@ -20,7 +20,7 @@ from stocktake.collect.reader import Reader
 from stocktake.collect.redaction import hidden, revealed
 from stocktake.collect.routes import route_findings
 from stocktake.decide.life import is_due_for_recheck
-from stocktake.discover import Planner, scope_of
+from stocktake.discover import Planner, scope_of, with_verdicts
 from stocktake.fetch import Fetcher
 from stocktake.ledger import Ledger
 from stocktake.ledger.staging import Staging
@@ -125,7 +125,8 @@ class Crawl:
             self._staging,
             self._reader.source.http,
         )
-        plans = revealed(ledger.memory().plans, reader.secrets)
+        memory = ledger.memory()
+        plans = revealed(with_verdicts(memory.plans, memory.accepted_alerts), reader.secrets)
         planners = self._planners = reader.planners(plans, staging.head.started_at)
         listings = Listings(reader, ledger, staging, self._executor, self._pages.announce)
         # Under a tight rate, pages would only stretch the walks, and give the order time to move.

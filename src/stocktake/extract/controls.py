@@ -73,9 +73,9 @@ class Controls:
 
     def _below(self) -> dict[Element, None]:
         """The elements that follow the rows, and are near them."""
-        if self._row is None or not self._above:
+        near = self._above[:_NEAR][-1].select("*") if self._above else []
+        if self._row is None or self._row not in near:
             return {}
-        near = self._above[:_NEAR][-1].select("*")
         return dict.fromkeys(near[near.index(self._row) + len(self._row.select("*")) + 1 :])
 
     def _data_of(self, element: Element) -> Iterator[Member]:
@@ -191,7 +191,7 @@ def _leads_on(element: Element, label: str, is_below: bool) -> bool:
 
 def _looks_like_next(element: Element, label: str) -> bool:
     named, parent = hints(element), element.parent
-    if isinstance(parent, Element) and len(parent.select(_CLICKABLE)) == 1:
+    if isinstance(parent, Element) and element.matches(":only-child"):
         named += " " + hints(parent)
     named = named.replace("prev next", "")
     return bool(words.NEXT_HINT.search(named) or words.ARROW.fullmatch(label))
