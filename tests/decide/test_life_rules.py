@@ -4,7 +4,7 @@ import pytest
 
 from stocktake.decide.life import Census, Circumstances, fate, is_due_for_recheck
 from stocktake.decide.merge import Seen
-from stocktake.model.items import FAILED_PAGE, Confirmation, Item, Sighting, Standing
+from stocktake.model.items import Confirmation, Flags, Item, Sighting
 from stocktake.model.observation import Unknown
 from stocktake.model.times import DAY
 from stocktake.source import load_source
@@ -26,14 +26,14 @@ def statuses(days, address="https://shop.example/a"):
     item, told = Item("A", {"sku": "A"}, address=address), []
     for run, (seen, complete) in enumerate(days):
         life = fate(SOURCE, item, seen, Circumstances(run=run, at=0, listings_complete=complete))
-        item.status, item.standing = life.status, Standing(sign=life.sign)
+        item.status, item.flags = life.status, Flags(sign=life.sign)
         told.append(life.status)
     return " ".join(told)
 
 
 def answered(answer, routes):
     reason, status = ANSWERS[answer]
-    failed = Sighting(FAILED_PAGE, routes, None, failure=Unknown(reason), http_status=status)
+    failed = Sighting("A", "failed", routes, failure=Unknown(reason), http_status=status)
     return Seen(routes, failed=failed), True
 
 
@@ -86,5 +86,5 @@ def test_an_outage(census, is_outage):
 )
 def test_an_unlisted_item_rests_only_when_long_sold_out(stock, days_unlisted, days_unread, is_due):
     item = Item("A", {"sku": "A", "stock": stock}, last=Confirmation(1, -days_unread * DAY, 1))
-    item.standing = Standing(unlisted_since=-days_unlisted * DAY)
+    item.flags = Flags(unlisted_since=-days_unlisted * DAY)
     assert is_due_for_recheck(SOURCE, item, 0) == is_due

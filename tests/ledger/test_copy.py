@@ -76,8 +76,8 @@ def test_a_copy_that_reads_back_otherwise_is_discarded(job, monkeypatch):
 
     def spoiling(db, table, *rest):
         insert(db, table, *rest)
-        if table == "history":
-            db.execute("UPDATE history SET vals = '{}' WHERE key = 'LS-1005'")
+        if table == "items":
+            db.execute("UPDATE items SET vals = '{}' WHERE key = 'LS-1005'")
 
     with monkeypatch.context() as patch, pytest.raises(LedgerError, match="discarded"):
         patch.setattr(SQLite, "insert", spoiling)

@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 import stocktake
-from stocktake.ledger.schema import MIGRATIONS
+from stocktake.ledger.migrations import newest_format
 
 SAVED = Path(__file__).parent / "released"
 HELD = "LS-1004"
@@ -44,7 +44,7 @@ def holds(found, saved):
     return found == saved
 
 
-@pytest.mark.parametrize("number", range(1, len(MIGRATIONS) + 1))
+@pytest.mark.parametrize("number", range(1, newest_format() + 1))
 def test_it_reads_as_it_did_and_carries_on(number, tmp_path):
     from support.job import Job
     from support.shop import Shop
@@ -74,7 +74,7 @@ def save():
         shop.spoil(server_error, "LS-1003")
         job.run()
         SAVED.mkdir(exist_ok=True)
-        path = SAVED / f"format-{len(MIGRATIONS)}.zip"
+        path = SAVED / f"format-{newest_format()}.zip"
         with zipfile.ZipFile(path, "x", zipfile.ZIP_DEFLATED) as saved:
             saved.writestr("contents.json", json.dumps(contents(job.source)))
             for name in "shop.toml", "shop.db":

@@ -63,7 +63,7 @@ def test_pages_go_to_the_store_and_leave_it_only_after_a_commit(job, files):
         assert ledger.db.value("SELECT COUNT(*) FROM bodies") == 0
     with writing(job.source, job.db) as (_, ledger), pytest.raises(ZeroDivisionError):  # noqa: SIM117
         with ledger.db.transaction():
-            assert drop_pages(ledger, math.inf) == 12
+            assert drop_pages(ledger, math.inf, math.inf) == 12
             raise ZeroDivisionError
     assert files() == whole_pages(job) == stored
     assert stocktake.prune(job.source, db=job.db).pages_dropped == 12

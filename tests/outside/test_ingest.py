@@ -88,7 +88,7 @@ def test_an_absent_column_is_unknown_even_where_empty_is_a_value(source):
 
 
 def test_a_row_carries_its_own_evidence_and_reason(source):
-    stocktake.ingest(source, jsonl(rows(4)))
+    stocktake.ingest(source, jsonl([row | {"_observed_at": "2024-03-04"} for row in rows(4)]))
     today = rows(4)
     today[0] |= {"price": 11, "_source_url": "https://me:pw@shop.example/p?id=1&api_key=k3y"}
     today[0] |= {"_observed_at": "2024-03-05T12:00:00Z", "_http_status": 200}

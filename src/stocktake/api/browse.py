@@ -93,8 +93,8 @@ class Browsing:
         found: list[Stretch] = []
         before = None
         for one in past:
-            unknown = one.standing.unknown.get(name) if one.standing else None
-            hold = one.standing.held.get(name) if one.standing and unknown == "held" else None
+            unknown = one.flags.unknown.get(name) if one.flags else None
+            hold = one.flags.held.get(name) if one.flags and unknown == "held" else None
             state = one.values.get(name), one.status, unknown, hold.value if hold else None
             if state != before:
                 found.append(Stretch(one.run, self._ledger.runs.head(one.run).started_at, *state))

@@ -6,20 +6,16 @@ from collections.abc import Callable
 
 from stocktake.api.ledgers import Location, locate, reading
 from stocktake.api.loop import run_sync
-from stocktake.api.notifying import notified, starting
 from stocktake.collect.crawl import Crawl, CrawlOptions
 from stocktake.collect.preview import preview_source
 from stocktake.collect.reader import Reader
-from stocktake.ledger import open_ledger
 from stocktake.ledger.staging import has_resumable_run
-from stocktake.ledger.stores import check_store
 from stocktake.model.errors import require
 from stocktake.model.http import Transport
 from stocktake.model.preview import Preview
 from stocktake.model.report import Progress, Report
-from stocktake.notify.notifier import Notifier
-from stocktake.run.attempt import attempt
-from stocktake.run.commit import commit_run
+from stocktake.run.job import open_job, starting
+from stocktake.run.pipeline import run_pipeline
 from stocktake.source import SourceLike, load_source
 
 
@@ -42,9 +38,9 @@ def run(
     Setting `stop` raises `Interrupted`. A list of sources, or a folder, is run side by side.
     """
     loaded = load_source(source)
-    with starting(loaded, db, clock):
-        reader, notifier = Reader(loaded, clock, transport), Notifier(loaded)
-        check_store(loaded)
+    location = locate(loaded, db)
+    with starting(loaded, location, clock):
+        reader = Reader(loaded, clock, transport)
         if cluster:
             require("distributed", "cluster")
     if retry:
@@ -53,14 +49,11 @@ def run(
     options = CrawlOptions(
         retry=retry, workers=workers, cluster=cluster, progress=progress, stop=stop
     )
-
-    def job() -> Report:
-        with attempt(ledger, "" if retry else reader.fingerprint, clock()) as (number, staging):
-            collected = run_sync(Crawl(reader, ledger, staging, options).run(number))
-            return commit_run(ledger, staging, collected, clock, stop)
-
-    with open_ledger(loaded, locate(loaded, db), write=True) as ledger:
-        return notified(notifier, ledger, job)
+    mark = "" if retry else reader.fingerprint
+    is_lone = len(loaded.routes) == 1 and not (reader.fetches_pages or loaded.probe)
+    with open_job(loaded, location, clock, stop, fingerprint=mark, lone_route=is_lone) as job:
+        crawl = Crawl(reader, job.ledger, job.staging, options)
+        return run_pipeline(job, lambda _: run_sync(crawl.run()))
 
 
 def preview(

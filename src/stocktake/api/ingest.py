@@ -8,15 +8,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from stocktake.api.ledgers import Location
-from stocktake.api.loading import Loading
+from msgspec.structs import replace
+
+from stocktake.api.ledgers import Location, locate
 from stocktake.api.loop import run_stoppable
-from stocktake.api.notifying import starting
-from stocktake.api.outside import Rules, outside_run
+from stocktake.collect.collected import Collected
+from stocktake.collect.files import InputRows
+from stocktake.collect.outside import Outside, RowRules
 from stocktake.intake.files import Options
 from stocktake.intake.inputs import opened_input
 from stocktake.model.errors import UsageError
 from stocktake.model.report import Report
+from stocktake.run.job import Job, open_job, starting
+from stocktake.run.pipeline import run_pipeline
 from stocktake.source import SourceLike, load_source
 from stocktake.source.catalog import suggest
 
@@ -52,18 +56,24 @@ def ingest(
     whole = _complete_routes(complete, routes)
     if total is not None and total < 0:
         raise UsageError(f"A total can't be {total}.")
-    with ExitStack() as stack:
-        with starting(loaded, db, clock):
-            rules = Rules(loaded, parser_version, columns)
-            loadings = [
-                Loading(rules, stack.enter_context(opened_input(i)), options) for i in inputs
-            ]
-        run = stack.enter_context(outside_run(rules, db, clock))
-        for name, loading in zip(routes, loadings, strict=True):
-            listed = run.route(name)
+
+    def collect(job: Job) -> Collected:
+        outside, notices = Outside(rules, job.staging, clock), []
+        for name, rows in zip(routes, opened, strict=True):
+            listed = outside.route(name)
             listed.complete, listed.total = name in whole, total
-            loading.stage(run, listed, stop, alone=len(inputs) == 1)
-        return run.commit(stop)
+            notices += rows.stage(outside, listed, stop)
+        return replace(outside.collected(), notices=notices)
+
+    location, is_lone = locate(loaded, db), len(set(routes)) == 1
+    with ExitStack() as stack:
+        with starting(loaded, location, clock):
+            rules = RowRules(loaded, parser_version, columns)
+            opened = [
+                InputRows(rules, stack.enter_context(opened_input(i)), options) for i in inputs
+            ]
+        with open_job(loaded, location, clock, stop, lone_route=is_lone) as job:
+            return run_pipeline(job, collect)
 
 
 async def ingest_async(source: SourceLike, *inputs: Rows, **options: Any) -> Report:

@@ -8,10 +8,9 @@ from contextlib import ExitStack
 from types import TracebackType
 from typing import Any, Self
 
-from stocktake.api.ledgers import Location
-from stocktake.api.notifying import starting
-from stocktake.api.outside import Rules, outside_run
-from stocktake.api.witness import Witness
+from stocktake.api.ledgers import Location, locate
+from stocktake.collect.outside import Outside, RowRules
+from stocktake.collect.replies import Replies
 from stocktake.intake import claims
 from stocktake.intake.batch import BadRow
 from stocktake.intake.listing import Listed
@@ -20,6 +19,8 @@ from stocktake.model.http import Response
 from stocktake.model.observation import Reason
 from stocktake.model.report import Report
 from stocktake.model.statuses import judge
+from stocktake.run.job import open_job, starting
+from stocktake.run.pipeline import run_pipeline
 from stocktake.source import SourceLike, load_source
 from stocktake.source.catalog import suggest
 
@@ -32,10 +33,13 @@ class Recording:
     Leaving its `with` block commits it, and an exception drops all of it.
     """
 
-    def __init__(self, rules: Rules, route: str, db: Location, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, rules: RowRules, route: str, location: str, clock: Callable[[], float]
+    ) -> None:
         self._stack, self._lock = ExitStack(), threading.RLock()
-        self._run = self._stack.enter_context(outside_run(rules, db, clock))
-        self._witness, self._route = Witness(self._run), route
+        self._job = self._stack.enter_context(open_job(rules.source, location, clock))
+        self._run = Outside(rules, self._job.staging, clock)
+        self._replies, self._route = Replies(self._run), route
         self._is_open = True
         self._report: Report | None = None
 
@@ -57,8 +61,8 @@ class Recording:
         with self._lock:
             listed = self._listed(route)
             reply = _reply(url, status, body)
-            self._witness.add_rows(
-                listed, reply, self._witness.read(rows), has_body=body is not None
+            self._replies.add_rows(
+                listed, reply, self._replies.read(rows), has_body=body is not None
             )
 
     def unknown(
@@ -80,10 +84,10 @@ class Recording:
             listed, rules = self._listed(route), self._run.rules
             why = claims.unknown(reason, rules.hide(detail))
             reply = Response(reply.url, reply.status, reply.body, reply.headers, failure=why)
-            rows = self._witness.read([{rules.names.key: key}])
+            rows = self._replies.read([{rules.names.key: key}])
             if isinstance(rows[0][0], BadRow):
                 raise UsageError(f"{key!r} is not a key: {rows[0][0].problem}.")
-            self._witness.add_rows(listed, reply, rows, has_body=False, is_listing=False)
+            self._replies.add_rows(listed, reply, rows, has_body=False, is_listing=False)
 
     def listed(
         self, route: str | None = None, *, complete: bool = False, total: int | None = None
@@ -101,9 +105,9 @@ class Recording:
                 self._check_open()
                 with self._stack:
                     self._is_open = False
-                    if not self._run.has_routes:
+                    if not self._run.routes:
                         self._run.route(self._route)
-                    self._report = self._run.commit()
+                    self._report = run_pipeline(self._job, lambda _: self._run.collected())
             return self._report
 
     def abandon(self) -> None:
@@ -171,6 +175,6 @@ def record(
 ) -> Recording:
     """Open a run for your own fetching code. Use it in `with` or `async with`."""
     loaded = load_source(source)
-    with starting(loaded, db, clock):
-        rules = Rules(loaded, parser_version)
-    return Recording(rules, route, db, clock)
+    with starting(loaded, locate(loaded, db), clock):
+        rules = RowRules(loaded, parser_version)
+    return Recording(rules, route, locate(loaded, db), clock)

@@ -57,7 +57,7 @@ def _check_segment(ledger: Ledger, segment: str | None) -> None:
     """A mistyped one would look like a segment in which nothing is held."""
     if not segment:
         return
-    names = {group.segment for group in tallies.groups(ledger.db)}
+    names = tallies.segments(ledger)
     names |= {part.segment or "" for alert in ledger.memory().alerts for part in alert.each}
     if segment not in names:
         some = sorted(filter(None, names))

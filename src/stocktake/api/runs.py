@@ -12,13 +12,13 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from stocktake.api import collect
-from stocktake.api.ledgers import Location, reading, writing
+from stocktake.api.ledgers import Location, locate, reading, writing
 from stocktake.api.loop import run_stoppable
-from stocktake.api.notifying import starting
 from stocktake.api.several import check_shared, most_at_once
 from stocktake.model.errors import Interrupted, StocktakeError
 from stocktake.model.report import Progress, Report
 from stocktake.notify.notifier import Notifier, Untold, job_failed, keep_told, send_each
+from stocktake.run.job import starting
 from stocktake.source import Source, SourceLike
 from stocktake.source.folders import Failure, Sources, is_one, load_sources
 
@@ -79,7 +79,7 @@ def _run_many(
         try:
             if stop.is_set():
                 raise Interrupted("Stopped before it began.")
-            with starting(source, db, clock):
+            with starting(source, locate(source, db), clock):
                 notifiers[source.name] = Notifier(source)
             silent = replace(source, alerts=replace(source.alerts, notify=()))
             shown = latest.of(source.name)

@@ -65,7 +65,7 @@ def prune(source: SourceLike, *, db: Location = None) -> Pruned:
     """Drop every page but each item's latest, and those that a change or a delivery cites."""
     with writing(source, db) as (_, ledger):
         with ledger.db.transaction():
-            dropped = drop_pages(ledger, math.inf)
+            dropped = drop_pages(ledger, math.inf, time.time())
         ledger.db.compact()
         return Pruned(pages_dropped=dropped, pages_kept=ledger.archive.size())
 

@@ -50,10 +50,10 @@ class Crawl:
         self._planners: dict[str, Planner] = {}
         self._stage: Literal["collecting", "rechecking", "deciding"] = "collecting"
 
-    async def run(self, attempt: int) -> Collected:
+    async def run(self) -> Collected:
         """Everything observed is staged. The result says what the routes made of it."""
         kind: Literal["retry", "collect"] = "retry" if self._options.retry else "collect"
-        collected = Collected(kind=kind, attempt=attempt, parsers=self._reader.parsers)
+        collected = Collected(kind=kind, parsers=self._reader.parsers)
         try:
             async with asyncio.TaskGroup() as group:
                 watching = group.create_task(self._watch())
@@ -170,15 +170,14 @@ class Crawl:
 
     async def _retry(self) -> None:
         items, frontier = self._ledger.items, self._staging.frontier
-        for strays in items.strays():
-            for address, routes in strays:
+        for unread in items.unread():
+            for address, routes in unread:
                 frontier.add([address], routes)
         for batch in items.irregular(["unknown"]) if self._reader.fetches_pages else ():
-            listed_by = items.routes_of(item.key for item in batch)
             for item in batch:
-                reasons = set(item.standing.unknown.values()) if item.standing else set()
+                reasons = set(item.flags.unknown.values()) if item.flags else set()
                 if item.address and reasons - {"held"}:
-                    frontier.add([item.address], listed_by[item.key])
+                    frontier.add([item.address], item.routes)
             self._staging.flush_if_due()
         await self._pages.drain()
 

@@ -18,7 +18,7 @@ from stocktake.ledger.evidence import archived_reply, captures
 from stocktake.ledger.staging import Staging
 from stocktake.model.http import Response
 from stocktake.model.pages import Listing
-from stocktake.model.staged import Capture, digest_of, encoded
+from stocktake.model.staged import Batch, Capture, bare, digest_of, encoded
 
 
 def read_listing(extractor: Extractor, route: str, ask: Ask, reply: Response) -> Listing:
@@ -95,17 +95,17 @@ class Listings:
         staging, task = self._staging, ListingTask(route, ask)
         request = digest_of(repr((route, ask.request.url, ask.request.body, ask.attempt)).encode())
         if staging.resumed and (kept := self._kept(request)):
-            evidence, reply = kept
+            (evidence, reply), said_at = kept, None
             listing = task.read(self._reader, reply)
             await asyncio.sleep(0)
         else:
             reply, listing, capture = await self._executor.run(task, has_secrets=True)
-            evidence = staging.add_evidence(capture)
-            # The archive lacks the tokens that the site issued, so can't stand in for such a page.
+            evidence, said_at = staging.add_evidence(capture), staging.said_at(capture)
+            # The archive lacks the tokens that the site issued, and the age of a cached copy.
             has_token = self._reader.secrets.has_issued_token(reply.url)
-            if not (listing.failure or reply.redirected or has_token):
+            if not (listing.failure or reply.redirected or has_token or said_at):
                 staging.keep_listing(request, evidence)
-        self._stage(bit, route, listing, evidence, ask.position)
+        self._stage(route, listing, Batch("row", [], evidence, 1 << bit, ask.position, said_at))
         staging.flush_if_due()
         return reply, listing
 
@@ -116,26 +116,28 @@ class Listings:
         reply = archived_reply(self._ledger, capture) if capture else None
         return (evidence, self._reader.secrets.reveal_reply(reply)) if evidence and reply else None
 
-    def _stage(self, bit: int, route: str, listing: Listing, evidence: int, position: int) -> None:
+    def _stage(self, route: str, listing: Listing, batch: Batch) -> None:
+        """`batch` has all but the rows."""
         staging, source = self._staging, self._reader.source
         hide, packer = self._reader.secrets.hide, self._reader.packer
         if source.routes[route].list_only:
             keys, _ = listing.encoded or encoded(listing.readings)
-            staging.add_keys(bit, map(packer.stored_key, filter(None, keys)), position)
+            rows = bare("listed", map(packer.stored_key, filter(None, keys)))
+            staging.add(Batch("listed", rows, None, batch.routes, batch.position))
             return
         if listing.reading_links:
             for reading, link in zip(
                 listing.readings, map(hide, listing.reading_links), strict=True
             ):
-                staging.add_rows(bit, packer.pack([reading], link), evidence, position, link)
+                staging.add(replace(batch, rows=packer.pack([reading], link), address=link))
         else:
             rows = packer.pack_encoded(*listing.encoded or encoded(listing.readings))
-            staging.add_rows(bit, rows, evidence, position)
+            staging.add(replace(batch, rows=rows))
         if listing.links:
             links = list(map(hide, listing.links))
-            staging.frontier.add(links, 1 << bit)
+            staging.frontier.add(links, batch.routes)
             if len(source.routes) > 1:
-                staging.frontier.add_ranks(bit, links, position)
+                staging.frontier.add_ranks(batch.routes, links, batch.position or 0)
             self._announce()
         if capped := set(listing.variants_capped):
             self.capped_families.update(

@@ -27,10 +27,10 @@ def power(panel: int, loss: float) -> float:
     return 1 - (1 - loss) ** panel
 
 
-def sentinel_of(key: str, standing: Group | None, named: bool) -> Sentinel:
-    if standing is None:
+def sentinel_of(key: str, group: Group | None, named: bool) -> Sentinel:
+    if group is None:
         return Sentinel(key=key, named=named, state="never_seen")
-    return Sentinel(key=key, segment=standing.segment or None, named=named, state=standing.state)
+    return Sentinel(key=key, segment=group.segment or None, named=named, state=group.state)
 
 
 def stays(sentinel: Sentinel) -> bool:

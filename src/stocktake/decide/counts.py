@@ -1,16 +1,16 @@
 """Adds up what became of a run's items, for its report."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from stocktake.decide.life import is_refuted
+from stocktake.decide.identity import Unread
+from stocktake.decide.life import Circumstances, is_refuted
 from stocktake.decide.merge import Seen
-from stocktake.model.items import RETIRED, Item, Outcome, Standing
+from stocktake.model.items import RETIRED, Entry, Flags, Gap, Gaps, Item, Outcome, Profile
 from stocktake.model.report import FieldCounts, ItemCounts
 from stocktake.source import Source
 
-MISSES_FOR_NOTICE = 3
 _EXAMPLES = 5
 
 
@@ -28,88 +28,91 @@ class Examples:
 
 
 class Counts:
-    def __init__(self, source: Source, listings_complete: bool, added: Collection[str]) -> None:
+    def __init__(
+        self, source: Source, run: Circumstances, added: Collection[str], unread: Unread
+    ) -> None:
         """`added` are the fields that no earlier run has read."""
-        self._added = added
-        self.items = ItemCounts()
-        self.long_missing: Counter[str] = Counter()
+        self._source, self._run, self._added, self._names = source, run, added, source.columns
+        self.unread = unread
+        self.items = ItemCounts(
+            unread=unread.reasons.total(),
+            dead_links=unread.dead_links,
+            not_items=unread.other_pages,
+        )
         self.disagreements: Counter[str] = Counter()
         self.collisions, self.vanished, self.excluded = Examples(), Examples(), Examples()
         # Up to two per field, of new items or fields: enough to tell none and one from many.
-        self.distinct: dict[str, list[Any]] = {name: [] for name in source.columns}
-        self._varied: set[str] = set()
+        self.distinct: dict[str, list[Any]] = {name: [] for name in self._names}
+        self._unvaried = set(added)
         self.refuted: list[str] = []  # keys
-        self._source, self._names = source, source.columns
-        self._listings_complete = listings_complete
-        self._shapes: Counter[str] = Counter()
-        self._new_shapes: Counter[str] = Counter()
+        self.only_listed: Counter[int] = Counter()  # keys never read, by the routes that list them
+        self._gaps: Counter[Gaps] = Counter()
+        self._gaps_of_new: Counter[Gaps] = Counter()
         self._changed: Counter[str] = Counter()
-        self._unread: Counter[str] = Counter()
-        self._reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._reasons = {name: unread.reasons.copy() for name in self._names}
 
-    def add_unchanged(self, shape: str, count: int) -> None:
-        self.items.seen += count
-        self._shapes[shape] += count
+    def add_unchanged(self, profiles: Mapping[Profile, int]) -> None:
+        for profile, count in profiles.items():
+            self.items.seen += count
+            self._gaps[profile.gaps] += count
 
-    def add_unread(self, reason: str, count: int) -> None:
-        self.items.unread += count
-        self._unread[reason] += count
-        for name in self._names:
-            self._reasons[name][reason] += count
-
-    def add(self, outcome: Outcome, seen: Seen) -> None:
-        item, entry, standing = outcome.item, outcome.entry, outcome.item.standing
+    def add(self, outcome: Outcome | None, seen: Seen) -> None:
+        if outcome is None or outcome.profile is None:
+            self.only_listed[seen.routes] += bool(seen.routes and not self._run.key_held)
+            return
+        item, entry, gaps = outcome.item, outcome.entry, outcome.profile.gaps
         if item.status in RETIRED:
             self.items.gone += bool(entry and item.status == "gone")
             return
         self.items.seen += seen.best is not None
         self.items.unseen += item.status == "unseen"
-        self._shapes[outcome.shape] += 1
+        self._gaps[gaps] += 1
         if seen.collided:
             self.collisions.add(item.key)
         if seen.disagreed:
             self.disagreements.update(seen.disagreed)
-        if entry and entry.new:
-            self.items.new += 1
-            self._new_shapes[outcome.shape] += 1
-            self._note_variety(item.values)
-        elif entry:
-            self.items.returned += entry.was in RETIRED
-            self._changed.update(entry.changed.keys())
-            if self._added:
-                self._note_variety(item.values)
-        if standing:
-            self._add_standing(outcome, standing)
+        if entry:
+            self._add_entry(entry, item, gaps)
+        if item.flags:
+            self._add_flags(item, item.flags)
+            if self._is_due(item, item.flags, seen):
+                for name in (name for name, gap in gaps if gap == "unknown"):
+                    self._reasons[name][item.flags.unknown[name]] += 1
 
-    def _add_standing(self, outcome: Outcome, standing: Standing) -> None:
-        item = outcome.item
+    def _add_entry(self, entry: Entry, item: Item, gaps: Gaps) -> None:
+        if entry.new:
+            self.items.new += 1
+            self._gaps_of_new[gaps] += 1
+        else:
+            self.items.returned += entry.was in RETIRED
+            for name in entry.changed:
+                self._changed[name] += 1
+        for name in self._unvaried.intersection(item.values) if self._unvaried else ():
+            if item.values[name] not in (distinct := self.distinct[name]):
+                distinct.append(item.values[name])
+                if len(distinct) > 1:
+                    self._unvaried.remove(name)
+
+    def _add_flags(self, item: Item, flags: Flags) -> None:
         if is_refuted(self._source, item):
             self.refuted.append(item.key)
-        if standing.vanished:
+        if flags.vanished:
             self.vanished.add(item.key)
-        if standing.excluded:
+        if flags.excluded:
             self.excluded.add(item.key)
-        self.long_missing.update(n for n, k in standing.misses.items() if k >= MISSES_FOR_NOTICE)
-        # On its way out by every sign: that is turnover, and no failure to observe.
-        leaving = standing.sign and not outcome.routes and self._listings_complete
-        if not (leaving or standing.excluded) or standing.vanished:
-            for name, letter in zip(self._names, outcome.shape, strict=True):
-                if letter == "?":
-                    self._reasons[name][standing.unknown[name]] += 1
 
-    def _note_variety(self, values: dict[str, Any]) -> None:
-        # An item keeps the values of fields that the source no longer has.
-        for name in (values.keys() & self.distinct.keys()) - self._varied:
-            if values[name] not in self.distinct[name]:
-                self.distinct[name].append(values[name])
-                if len(self.distinct[name]) > 1:
-                    self._varied.add(name)
+    def _is_due(self, item: Item, flags: Flags, seen: Seen) -> bool:
+        """An item that is absent, or on its way out by every sign, is no failure to observe."""
+        if not (seen.routes or seen.best or seen.failed):
+            return False
+        is_leaving = flags.sign and not item.routes and self._run.listings_complete
+        return flags.vanished or not (is_leaving or flags.excluded)
 
     def of_whole_catalog(self, irregular: Iterable[Item], active: int) -> dict[str, FieldCounts]:
         """Coverage as the ledger stands, with the addresses that this run could not read."""
-        reasons = {name: self._unread.copy() for name in self._names}
+        reasons = {name: self.unread.reasons.copy() for name in self._names}
         for item in irregular:
-            for name, reason in item.standing.unknown.items() if item.standing else ():
+            for name, reason in item.flags.unknown.items() if item.flags else ():
                 reasons.get(name, Counter())[reason] += 1
         due = active + self.items.unread
         return {
@@ -123,9 +126,11 @@ class Counts:
 
     def fields(self) -> dict[str, FieldCounts]:
         counts = {}
-        for at, name in enumerate(self._names):
-            observed = sum(n for shape, n in self._shapes.items() if shape[at] in "v-")
-            first = sum(n for shape, n in self._new_shapes.items() if shape[at] == "v")
+        unobserved = _by_field(self._gaps, "unknown", "not_due")
+        not_written = _by_field(self._gaps_of_new, "unknown", "not_due", "empty")
+        for name in self._names:
+            observed = self._gaps.total() - unobserved[name]
+            first = self.items.new - not_written[name]
             changed, reasons = self._changed[name] + first, self._reasons[name]
             due = observed + reasons.total()
             counts[name] = FieldCounts(
@@ -137,3 +142,10 @@ class Counts:
                 reasons=dict(reasons.most_common()),
             )
         return counts
+
+
+def _by_field(items: Mapping[Gaps, int], *wanted: Gap) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for gaps, count in items.items():
+        found.update({name: count for name, gap in gaps if gap in wanted})
+    return found

@@ -1,13 +1,15 @@
 """An item's life: when it is live, unseen or gone. Not being listed is not being removed."""
 
 from collections.abc import Mapping
-from typing import Any
+from enum import Enum, auto
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from stocktake.decide.merge import Seen
+from stocktake.decide.diff import is_older
+from stocktake.decide.merge import Seen, known_until
 from stocktake.extract import availability_of, key_text
-from stocktake.model.items import RETIRED, Item, Sign, Standing, Status
+from stocktake.model.items import RETIRED, Flags, Item, Sign, Status
 from stocktake.model.observation import encode_json
 from stocktake.model.statuses import NOT_THERE
 from stocktake.model.times import DAY
@@ -18,6 +20,32 @@ OUTAGE_SHARE = 0.8
 OUTAGE_ITEMS = 2
 _SOLD_OUT = ("OutOfStock", "SoldOut", "Discontinued")
 _NOT_THERE = ("not_found", "wrong_item")
+
+
+class Step(Enum):
+    KEEP = auto()  # all as it was
+    STAY = auto()  # live if it is listed or read, and otherwise unseen; today's sign is remembered
+    GO = auto()  # gone, unless the key's parser is held
+    WAIT = auto()  # in place of STAY or GO, in an outage: its removal waits for a review
+    ASK = auto()  # a review says whether it is out of scope
+    LEAVE = auto()  # out of scope
+
+
+Finding: TypeAlias = Sign | Literal["no_news", "no_sign", "dropped", "out_of_scope", "struck_off"]
+_EARLIER_SIGNS = None, "dead", "displaced", "absent"
+# What this run found, against the sign that the run before left. It takes two signs in a row to go,
+# or a dead page that no route lists. A retired item returns when it is read with no sign.
+LIFE: dict[Finding, tuple[Step, Step, Step, Step]] = {
+    #                no sign     dead        displaced   absent
+    "no_news":      (Step.KEEP,  Step.KEEP,  Step.KEEP,  Step.KEEP),   # a retry, or older news
+    "no_sign":      (Step.STAY,  Step.STAY,  Step.STAY,  Step.STAY),
+    "dead":         (Step.STAY,  Step.GO,    Step.STAY,  Step.STAY),   # and still listed
+    "dropped":      (Step.GO,    Step.GO,    Step.GO,    Step.GO),     # dead, and not listed
+    "displaced":    (Step.STAY,  Step.GO,    Step.GO,    Step.STAY),
+    "absent":       (Step.STAY,  Step.STAY,  Step.STAY,  Step.GO),
+    "out_of_scope": (Step.ASK,   Step.ASK,   Step.ASK,   Step.ASK),    # left with a change of scope
+    "struck_off":   (Step.LEAVE, Step.LEAVE, Step.LEAVE, Step.LEAVE),  # off the user's own list
+}  # fmt: skip
 
 
 class Circumstances(Struct, frozen=True, kw_only=True):
@@ -33,6 +61,8 @@ class Circumstances(Struct, frozen=True, kw_only=True):
     outage_over: bool = False  # what is still missing was removed meanwhile, in the ordinary way
     key_held: bool = False  # the key's parser is held, so no item comes or goes
     capped_families: frozenset[bytes] = frozenset()  # see `family`
+    dark: frozenset[str] = frozenset()  # segments that absence alone must not retire
+    list_routes: int = 0  # the mask of the routes that are the user's own lists, read whole
 
 
 class Census(Struct):
@@ -45,13 +75,12 @@ class Census(Struct):
 
     def add(self, source: Source, item: Item, seen: Seen, run: Circumstances) -> None:
         self.active += 1
-        listed = is_listed(source, seen, run)
-        if is_excluded(source, item, listed, run):
+        listed, sign = is_listed(source, seen, run), sign_of_removal(source, item, seen, run)
+        if _finding(source, item, seen, sign, run) in ("out_of_scope", "struck_off", "no_news"):
             return
-        sign = sign_of_removal(source, item, seen, run)
         self.with_signs += bool(sign)
         self.unreachable += bool(seen.failed and not sign and not listed)
-        if item.standing and item.standing.vanished:
+        if item.flags and item.flags.vanished:
             self.still_vanished += bool(sign or not seen.best)
 
     @property
@@ -88,10 +117,10 @@ def is_sold_out(source: Source, values: Mapping[str, Any]) -> bool:
 
 def is_due_for_recheck(source: Source, item: Item, now: float) -> bool:
     """An item that has been unlisted and sold out for a week is looked at weekly."""
-    standing = item.standing
-    if not standing or standing.unlisted_since is None or standing.unknown or not item.last:
+    flags = item.flags
+    if not flags or flags.unlisted_since is None or flags.unknown or not item.last:
         return True
-    dormant = now - standing.unlisted_since >= WEEK and is_sold_out(source, item.values)
+    dormant = now - flags.unlisted_since >= WEEK and is_sold_out(source, item.values)
     return not dormant or now - item.last.at >= WEEK
 
 
@@ -115,56 +144,73 @@ def sign_of_removal(source: Source, item: Item, seen: Seen, run: Circumstances) 
         return None
     if listed or seen.best or (item.address and run.rechecked) or not run.listings_complete:
         return None
-    return None if is_past_cap(source, item, run) else "absent"
+    return None if _is_past_cap(source, item, run) else "absent"
 
 
 def is_refuted(source: Source, item: Item) -> bool:
     """Whether it is live only because a route lists it, while its own address denies it."""
-    standing = item.standing
-    if item.status != "live" or not item.address or not standing:
+    flags = item.flags
+    if item.status != "live" or not item.address or not flags:
         return False
-    return standing.sign == "dead" or standing.unknown.get(source.item.key) in _NOT_THERE
+    return flags.sign == "dead" or flags.unknown.get(source.item.key) in _NOT_THERE
 
 
-def is_past_cap(source: Source, item: Item, run: Circumstances) -> bool:
+def _is_past_cap(source: Source, item: Item, run: Circumstances) -> bool:
     """Whether a variant that no row shows may only be beyond the end of its parent's list."""
     return bool(run.capped_families) and family(source, item.values) in run.capped_families
 
 
-def is_excluded(source: Source, item: Item, listed: bool, run: Circumstances) -> bool:
+def _is_excluded(source: Source, item: Item, run: Circumstances) -> bool:
     """Whether it left the listings along with a change of scope."""
-    if listed:
-        return False
     if item.key != key_text(item.values.get(source.item.key)):
         return True  # it came in under another field's key, such as an edit that is now undone
     if not run.scope_changed:
         return False
     # Without a page of its own, only the listings could retire it, and they are not the same ones.
-    if not item.standing or not item.address:
+    if not item.flags or not item.address:
         return True
-    return item.standing.excluded or item.standing.unlisted_since is None
+    return item.flags.excluded or item.flags.unlisted_since is None
+
+
+def _finding(
+    source: Source, item: Item, seen: Seen, sign: Sign | None, run: Circumstances
+) -> Finding:
+    """The row of the table, but for an outage."""
+    is_stale = seen.failed and seen.failed.failure and seen.failed.failure.reason == "stale"
+    if not seen.best and (not run.full or is_stale or is_older(run.at, known_until(item))):
+        return "no_news"
+    if is_listed(source, seen, run):
+        return sign or "no_sign"
+    if item.routes and not item.routes & ~run.list_routes:
+        return "struck_off"
+    if sign == "dead":
+        return "dropped"
+    return "out_of_scope" if _is_excluded(source, item, run) else sign or "no_sign"
+
+
+def _is_outage(
+    before: Flags, item: Item, seen: Seen, sign: Sign | None, run: Circumstances
+) -> bool:
+    goes_on = before.vanished and not run.outage_over and (sign or not seen.best)
+    return bool(goes_on or (sign and run.outage) or (sign == "absent" and item.segment in run.dark))
 
 
 def fate(source: Source, item: Item, seen: Seen, run: Circumstances) -> Fate:
-    before = item.standing or Standing()
-    if not run.full:
-        if seen.best:
-            return Fate("live", excluded=before.excluded)
-        return Fate(item.status, before.sign, before.vanished, before.excluded)
-    listed = is_listed(source, seen, run)
-    sign = sign_of_removal(source, item, seen, run)
+    before, sign = item.flags or Flags(), sign_of_removal(source, item, seen, run)
     if item.status in RETIRED:
-        return Fate("live" if seen.best and not sign else item.status)
-    present: Status = "live" if listed or seen.best else "unseen"
-    if is_excluded(source, item, listed, run):
-        return Fate(present, excluded=True)
-    still_out = before.vanished and not run.outage_over and (sign or not seen.best)
-    if (run.outage and sign) or still_out:
-        return Fate(present, sign, vanished=True)
-    gone = {
-        None: False,
-        "dead": not listed or before.sign == "dead",
-        "displaced": before.sign in ("displaced", "dead"),
-        "absent": before.sign == "absent",
-    }[sign]
-    return Fate("gone") if gone and not run.key_held else Fate(present, sign)
+        return Fate("live" if seen.best and not (sign and run.full) else item.status)
+    if not run.full and seen.best:
+        return Fate("live", excluded=before.excluded)
+    finding = _finding(source, item, seen, sign, run)
+    step = LIFE[finding][_EARLIER_SIGNS.index(before.sign)]
+    if step in (Step.STAY, Step.GO) and _is_outage(before, item, seen, sign, run):
+        step = Step.WAIT
+    present: Status = "live" if seen.best or is_listed(source, seen, run) else "unseen"
+    return {
+        Step.KEEP: Fate(item.status, before.sign, before.vanished, before.excluded),
+        Step.STAY: Fate(present, sign),
+        Step.GO: Fate(present, sign) if run.key_held else Fate("gone"),
+        Step.WAIT: Fate(present, sign, vanished=True),
+        Step.ASK: Fate(present, excluded=True),
+        Step.LEAVE: Fate("out_of_scope"),
+    }[step]

@@ -1,19 +1,25 @@
 """Reduces all that a run saw of one item to one observation per field."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from stocktake.model.items import FAILED_PAGE, PAGE, PAGE_NOT_DUE, Case, Item, Sighting
+from stocktake.decide.diff import is_older, joint_digest
+from stocktake.model.items import PAGE_RANK, RETIRED, Item, Sighting
 from stocktake.model.observation import Reading, Unknown
+from stocktake.model.times import DAY, iso
 from stocktake.source import Source
 
+_ONE_VISIT = DAY / 2  # rows this far apart are one item at two times, and not two items
 _COLLIDED = Unknown("wrong_item", "two different items have this key")
 _OUTRANKED = Unknown("partial", "it was shown only by a route that is usually overruled on it")
 
 
 class Seen(Struct, gc=False):
+    """All that a run saw of an item that is new, or differs from what is stored, or is missing."""
+
     routes: int = 0
     best: Sighting | None = None  # the foremost page or row that was read
     failed: Sighting | None = None  # its page, if that gave no reading of it
@@ -23,8 +29,11 @@ class Seen(Struct, gc=False):
     elsewhere: dict[str, Sighting] = field(default_factory=dict)  # fields not taken from `best`
     collided: bool = False
     disagreed: tuple[str, ...] = ()
-    disputed: dict[str, int] | None = None  # see `Standing`
+    disputed: dict[str, int] | None = None  # see `Flags`
     uniform: bool = True  # any sighting that could pass for `best` shows every value
+    key: str = ""
+    item: Item | None = None  # as it is stored
+    digest: int = 0
 
     def source_of(self, name: str) -> Sighting | None:
         return self.elsewhere.get(name, self.best)
@@ -51,86 +60,117 @@ def segment_of(source: Source, values: Mapping[str, Any]) -> str:
     return "" if value is None else str(value)
 
 
-def merge(case: Case, volatile: Collection[str], listings_complete: bool) -> Seen:
+def merge(
+    key: str,
+    item: Item | None,
+    sightings: Sequence[Sighting],
+    volatile: Collection[str],
+    listings_complete: bool,
+) -> Seen:
     """The item's page comes first, then the routes in the order of the file."""
-    seen = Seen()
+    seen = Seen(key=key, item=item, digest=joint_digest(sightings))
     read = []
-    for sighting in case.sightings:
+    for sighting in sightings:
         seen.routes |= sighting.routes
-        if sighting.origin == FAILED_PAGE:
+        if sighting.said_at:
+            sighting = _in_time(sighting, item)
+        if sighting.kind == "failed":
             seen.failed = sighting
-        elif sighting.origin == PAGE_NOT_DUE:
+        elif sighting.kind == "skipped":
             seen.page_due = False
         elif sighting.reading and (sighting.reading.values or sighting.reading.unknown):
             read.append(sighting)
-    if seen.failed and case.item:
-        read = [one for one in read if not _may_be_a_twin(one, seen.failed, case.item)]
+    if seen.failed and item:
+        read = [one for one in read if not _may_be_a_twin(one, seen.failed, item)]
     if read:
-        _combine(seen, read, case, volatile)
-    if case.item and case.item.standing and case.item.standing.disputed:
-        _uphold_disputes(seen, case.item, read, listings_complete)
+        _combine(seen, _latest(read) if len(read) > 1 else read, volatile)
+    if item and item.flags and item.flags.disputed:
+        _uphold_disputes(seen, item, read, listings_complete)
     return seen
+
+
+def known_until(item: Item) -> float:
+    """When the source last said something of it, if only that it was gone."""
+    left_at = item.flags.unlisted_since if item.flags and item.status in RETIRED else None
+    return max(item.last.at if item.last else 0, left_at or 0)
+
+
+def _in_time(sighting: Sighting, item: Item | None) -> Sighting:
+    """What is older than the ledger's own word neither overwrites it nor confirms it."""
+    if not item or not is_older(sighting.said_at, known_until(item)):
+        return sighting
+    said = f"it is of {iso(sighting.said_at)}, and {iso(known_until(item))} is known"
+    stale = Unknown("stale", said)
+    return replace(sighting, kind="failed", reading=None, failure=stale, http_status=None)
+
+
+def _latest(read: list[Sighting]) -> list[Sighting]:
+    newest: dict[int, float] = {}
+    for one in read:
+        newest[one.rank] = max(newest.get(one.rank, 0), one.said_at or 0)
+    return [one for one in read if not is_older(one.said_at, newest[one.rank] - _ONE_VISIT)]
 
 
 def _may_be_a_twin(sighting: Sighting, failed: Sighting, item: Item) -> bool:
     """Whether it could be another item under this key, which the failed page would have exposed."""
     assert sighting.reading is not None and failed.failure is not None
-    if sighting.origin != PAGE or sighting.address == item.address or not failed.routes:
+    if sighting.kind != "page" or sighting.address == item.address or not failed.routes:
         return False
     has_moved = failed.failure.reason in ("not_found", "wrong_item")
     values = sighting.reading.values
     return not has_moved and any(item.values.get(name) != values[name] for name in values)
 
 
-def _combine(seen: Seen, read: list[Sighting], case: Case, volatile: Collection[str]) -> None:
+def _combine(seen: Seen, read: list[Sighting], volatile: Collection[str]) -> None:
     if len(read) > 1:
-        home = case.item.address if case.item else None
+        home = seen.item.address if seen.item else None
         read.sort(key=lambda sighting: _precedence(sighting, home))
     seen.best = best = read[0]
     assert best.reading is not None
-    seen.values, seen.unknown = dict(best.reading.values), dict(best.reading.unknown or ())
+    seen.values, seen.unknown = best.reading.values, best.reading.unknown or {}
     if len(read) > 1:
+        seen.values, seen.unknown = dict(seen.values), dict(seen.unknown)
         _fill_from_others(seen, read, volatile)
-    if best.origin == PAGE:
-        seen.failed = None  # another of its addresses answered
+    if best.kind == "page" or (seen.failed and not seen.failed.address):
+        seen.failed = None  # another of its addresses answered, or another try did
     elif seen.failed:
-        _distrust_stand_ins(seen, case)
+        _distrust_stand_ins(seen)
 
 
 def _precedence(sighting: Sighting, home: str | None) -> tuple[int, bool, int, bool, int]:
     first_route = sighting.routes & -sighting.routes or 1 << 62
     is_home = sighting.address == home
-    return sighting.origin, sighting.redirected, first_route, not is_home, sighting.evidence or 0
+    return sighting.rank, sighting.redirected, first_route, not is_home, sighting.evidence or 0
 
 
 def _fill_from_others(seen: Seen, read: list[Sighting], volatile: Collection[str]) -> None:
-    clashing: set[int] = set()  # origins
+    clashing: set[int] = set()  # ranks
     disagreed: dict[str, int] = {}
-    # The first value under each origin and route: twins are found without comparing all pairs.
+    # The first value under each rank and route: twins are found without comparing all pairs.
     firsts: dict[tuple[int, int, str], Any] = {}
     for sighting in read:
         assert sighting.reading is not None
         bits = [bit for bit in range(sighting.routes.bit_length()) if sighting.routes >> bit & 1]
         for name, value in sighting.reading.values.items():
             if name not in volatile and any(
-                firsts.setdefault((sighting.origin, bit, name), value) != value for bit in bits
+                firsts.setdefault((sighting.rank, bit, name), value) != value for bit in bits
             ):
-                clashing.add(sighting.origin)
+                clashing.add(sighting.rank)
             elif name not in seen.values:
                 seen.values[name], seen.elsewhere[name] = value, sighting
                 seen.unknown.pop(name, None)
             elif seen.values[name] != value and name not in volatile:
-                disagreed[name] = seen.elsewhere.get(name, read[0]).origin
+                disagreed[name] = seen.elsewhere.get(name, read[0]).rank
         for name, unknown in (sighting.reading.unknown or {}).items():
             if name not in seen.values and name not in seen.unknown:
                 seen.unknown[name], seen.elsewhere[name] = unknown, sighting
-    for origin in clashing:
-        for name in _differences([s.reading for s in read if s.origin == origin and s.reading]):
+    for rank in clashing:
+        for name in _differences([s.reading for s in read if s.rank == rank and s.reading]):
             seen.values.pop(name, None)
             disagreed.pop(name, None)
             seen.unknown[name] = _COLLIDED
     seen.collided, seen.disagreed, seen.disputed = bool(clashing), tuple(disagreed), disagreed
-    rivals = [s for s in read if (s.origin == PAGE) == (read[0].origin == PAGE)]
+    rivals = [s for s in read if s.kind == read[0].kind]
     seen.uniform = all(s.reading and s.reading.values == seen.values for s in rivals)
 
 
@@ -147,12 +187,14 @@ def _differences(twins: list[Reading]) -> set[str]:
 
 def _uphold_disputes(seen: Seen, item: Item, read: list[Sighting], listings_complete: bool) -> None:
     """A route that was overruled does not get its way on a day when the winner can't be read."""
-    assert item.standing is not None
-    for name, winner in item.standing.disputed.items():
+    assert item.flags is not None
+    for name, winner in item.flags.disputed.items():
         source = seen.source_of(name) if name in seen.values else None
-        present = next((one.reading for one in read if one.origin == winner), None)
-        is_missed = (seen.failed or not seen.page_due) if winner == PAGE else not listings_complete
-        if source and (source.origin <= winner or not (present or is_missed)):
+        present = next((one.reading for one in read if one.rank == winner), None)
+        is_missed = (
+            (seen.failed or not seen.page_due) if winner == PAGE_RANK else not listings_complete
+        )
+        if source and (source.rank <= winner or not (present or is_missed)):
             continue
         seen.disputed = (seen.disputed or {}) | {name: winner}
         if source and seen.values[name] != item.values.get(name):
@@ -161,13 +203,13 @@ def _uphold_disputes(seen: Seen, item: Item, read: list[Sighting], listings_comp
             seen.unknown[name] = ((present and present.unknown) or {}).get(name, _OUTRANKED)
 
 
-def _distrust_stand_ins(seen: Seen, case: Case) -> None:
+def _distrust_stand_ins(seen: Seen) -> None:
     """A route's row may confirm what the page last said, but a timeout must not let it overrule."""
     assert seen.failed is not None
-    if case.item is None:
+    if seen.item is None:
         return
     for name, value in list(seen.values.items()):
         source = seen.source_of(name)
         is_stand_in = source is not None and source.address is None
-        if is_stand_in and case.item.values.get(name, value) != value:
+        if is_stand_in and seen.item.values.get(name, value) != value:
             del seen.values[name]

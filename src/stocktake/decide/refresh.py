@@ -24,7 +24,7 @@ def _slow(source: Source, page_fields: Collection[str]) -> list[str]:
 
 
 def is_fresh(item: Item, name: str, oldest: float) -> bool:
-    if item.standing and name in item.standing.unknown:
+    if item.flags and name in item.flags.unknown:
         return False
     confirmation = item.confirmation(name)
     return confirmation is not None and confirmation.at > oldest

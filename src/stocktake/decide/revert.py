@@ -10,10 +10,10 @@ from stocktake.model.items import (
     RETIRED,
     Confirmation,
     Entry,
+    Flags,
     Item,
     Outcome,
     Past,
-    Standing,
     Status,
 )
 from stocktake.model.status import Reverted
@@ -36,8 +36,8 @@ def take_back(
     earlier, undone, later = past[:at], past[at], past[at + 1 :]
     outcome = _with_status(item, _former_status(undone, later, reverts, counts))
     entry = outcome.entry = outcome.entry or Entry()
-    values, standing = dict(item.values), outcome.item.standing or Standing()
-    unknown, confirmed = dict(standing.unknown), dict(standing.confirmed)
+    values, flags = dict(item.values), outcome.item.flags or Flags()
+    unknown, confirmed = dict(flags.unknown), dict(flags.confirmed)
     currencies = dict(item.currencies or {})
     for name, previous in undone.entry.changed.items():
         steps = [
@@ -64,9 +64,9 @@ def take_back(
             confirmed[name], entry.evidence[name] = confirmation, confirmation.evidence
     if not entry.changed and not entry.was:
         return None
-    standing = replace(standing, unknown=unknown, confirmed=confirmed)
+    flags = replace(flags, unknown=unknown, confirmed=confirmed)
     outcome.item = replace(outcome.item, values=values, currencies=currencies or None)
-    outcome.item.standing, outcome.item.segment = standing, segment_of(source, values)
+    outcome.item.flags, outcome.item.segment = flags, segment_of(source, values)
     return outcome
 
 
@@ -109,9 +109,9 @@ def _with_status(item: Item, status: Status | None) -> Outcome:
 
 
 def _former_confirmation(name: str, earlier: Sequence[Past], at: float) -> Confirmation | None:
-    standing = earlier[-1].standing if earlier else None
-    if standing and name in standing.confirmed:
-        return standing.confirmed[name]
+    flags = earlier[-1].flags if earlier else None
+    if flags and name in flags.confirmed:
+        return flags.confirmed[name]
     for one in reversed(earlier):
         evidence = one.evidence_of(name)
         if evidence is not None and (one.entry.new or name in one.entry.changed):

@@ -5,12 +5,12 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from stocktake.decide.merge import segment_of
-from stocktake.model.items import Entry, Item, Outcome, Standing, Status
+from stocktake.model.items import Entry, Flags, Item, Outcome, Status
 from stocktake.source import Source
 
 
 def accept_holds(source: Source, before: Item, names: Collection[str]) -> Outcome:
-    was = before.standing or Standing()
+    was = before.flags or Flags()
     values, currencies, entry = dict(before.values), dict(before.currencies or {}), Entry()
     confirmed, unknown = dict(was.confirmed), dict(was.unknown)
     for name in names:
@@ -30,21 +30,21 @@ def accept_holds(source: Source, before: Item, names: Collection[str]) -> Outcom
         if unknown.get(name) == "held":
             del unknown[name]
     held = {name: hold for name, hold in was.held.items() if name not in names}
-    standing = replace(was, held=held, confirmed=confirmed, unknown=unknown)
-    item = replace(before, values=values, currencies=currencies or None, standing=standing)
+    flags = replace(was, held=held, confirmed=confirmed, unknown=unknown)
+    item = replace(before, values=values, currencies=currencies or None, flags=flags)
     item.segment = segment_of(source, values)
     return Outcome(item, entry)
 
 
 def reject_holds(before: Item, names: Collection[str]) -> Outcome:
     """The value is remembered, so that seeing it again neither writes it nor raises an alert."""
-    was = before.standing or Standing()
+    was = before.flags or Flags()
     held = was.held | {name: replace(was.held[name], rejected=True) for name in names}
-    return Outcome(replace(before, standing=replace(was, held=held)))
+    return Outcome(replace(before, flags=replace(was, held=held)))
 
 
 def retire(before: Item, status: Status) -> Outcome:
-    was = before.standing or Standing()
+    was = before.flags or Flags()
     seen_at = was.seen_at or (before.last.at if before.last else None)
-    standing = replace(was, held={}, seen_at=seen_at, sign=None, vanished=False, excluded=False)
-    return Outcome(replace(before, status=status, standing=standing), Entry(was=before.status))
+    flags = replace(was, held={}, seen_at=seen_at, sign=None, vanished=False, excluded=False)
+    return Outcome(replace(before, status=status, flags=flags), Entry(was=before.status))

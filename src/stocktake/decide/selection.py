@@ -55,7 +55,7 @@ class Selected:
         return self.takes_holds and self._asked.segment is None and self._asked.key is None
 
     def holds(self, item: Item, *, rejected: bool = False) -> dict[str, Hold]:
-        held = item.standing.held if item.standing else {}
+        held = item.flags.held if item.flags else {}
         chosen = {
             name: hold
             for name, hold in held.items()
@@ -67,10 +67,10 @@ class Selected:
         return {name: hold for name, hold in chosen.items() if name in self._columns}
 
     def removal(self, item: Item) -> Literal["outage", "scope"] | None:
-        standing = None if self._asked.rejected else item.standing
-        if standing and standing.excluded and self._takes(item, STATUS, "scope"):
+        flags = None if self._asked.rejected else item.flags
+        if flags and flags.excluded and self._takes(item, STATUS, "scope"):
             return "scope"
-        if standing and standing.vanished and self._takes(item, STATUS, "outage"):
+        if flags and flags.vanished and self._takes(item, STATUS, "outage"):
             return "outage"
         return None
 

@@ -1,24 +1,28 @@
-"""Settles one item: its observations go through the table and the gates, and its life moves on."""
+"""Settles one item: its observations go through the gates and the table, and its life moves on."""
 
-from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
+from stocktake.decide.diff import lags
 from stocktake.decide.gates import Gates
 from stocktake.decide.gates.currency import currency_to_keep
-from stocktake.decide.life import Circumstances, fate, is_listed
+from stocktake.decide.life import Circumstances, fate, is_listed, is_sold_out
 from stocktake.decide.merge import Seen, segment_of
 from stocktake.decide.refresh import is_fresh, refresh_spans
 from stocktake.decide.table import decide
 from stocktake.model.items import (
-    PAGE,
     RETIRED,
-    Case,
     Confirmation,
     Entry,
+    Flags,
+    Gap,
+    Gaps,
     Hold,
     Item,
     Outcome,
-    Standing,
+    Profile,
+    Sighting,
 )
 from stocktake.model.observation import Complete, Unknown
 from stocktake.source import Source
@@ -26,7 +30,7 @@ from stocktake.source import Source
 _NOT_LISTED = Unknown("not_found", "no route listed it")
 _ONLY_NAMED = Unknown("not_found", "a route named it, but no page or row showed it")
 _NOT_SHOWN = Unknown("selector_missing", "no page or row of this run showed it")
-_REGULAR = Standing()
+_REGULAR = Flags()
 _UNEVENTFUL = Entry()
 
 
@@ -34,172 +38,197 @@ class Judge:
     """Holds what is the same for every item of a run."""
 
     def __init__(self, source: Source, gates: Gates, run: Circumstances) -> None:
-        self._source, self._gates, self._run = source, gates, run
-        fields = source.fields
-        self._required = {n: n not in fields or fields[n].required for n in source.columns}
-        self._refresh = refresh_spans(source)
-        self._prices = [name for name, spec in fields.items() if spec.type == "price"]
-        # The next run judges a held parser again, on items that it must not have set aside.
-        self._will_replay = bool(gates.held_parsers)
+        self.source, self.gates, self.run, fields = source, gates, run, source.fields
+        self.required = {n: n not in fields or fields[n].required for n in source.columns}
+        self.refresh = refresh_spans(source)
+        self.prices = [name for name, spec in fields.items() if spec.type == "price"]
 
-    def settle(self, case: Case, seen: Seen) -> Outcome | None:
+    def settle(self, seen: Seen) -> Outcome | None:
         """None when there is nothing to store."""
-        run = self._run
-        if case.item is None and (seen.best is None or run.key_held):
+        if seen.item is None and (seen.best is None or self.run.key_held):
             return None
-        before = case.item or Item(case.key, {})
-        was = before.standing or _REGULAR
-        life = fate(self._source, before, seen, run) if case.item else None
-        status = life.status if life else "live"
-        item = Item(case.key, dict(before.values), status, before.segment, before.address)
-        item.currencies, item.last = before.currencies, before.last
-        standing = Standing(disputed=seen.disputed) if seen.disputed else Standing()
-        entry = Entry(new=case.item is None, was=before.status if status != before.status else None)
-        cited = seen.best or seen.failed
-        outcome = Outcome(item, entry, cited.evidence if cited else None)
-        listed = is_listed(self._source, seen, run)
-        outcome.routes = seen.routes if listed else 0
+        return _Settling(self, seen).outcome()
 
-        if status in RETIRED and entry.was is None:
-            outcome.item, outcome.entry = before, None
-            return outcome
-        if self._was_not_due(before, seen):
-            item.status, entry.was = before.status, None
-            standing.confirmed, outcome.shape = was.confirmed, "." * len(self._required)
+    def confirmation(self, sighting: Sighting) -> Confirmation:
+        assert sighting.evidence is not None
+        return Confirmation(self.run.run, sighting.said_at or self.run.at, sighting.evidence)
+
+    def profile(self, item: Item, seen: Seen, gaps: Gaps) -> Profile:
+        # Being sold out matters only as the reason why a route leaves an item out.
+        may_be_left_out = not item.routes or len(self.source.routes) > 1
+        sold_out = may_be_left_out and is_sold_out(self.source, item.values)
+        layout = seen.best.layout if seen.best else None
+        return Profile(item.status, item.segment, gaps, layout, sold_out)
+
+
+class _Settling:
+    """One item's next state, with its entry in history. What is stored is left as it is."""
+
+    def __init__(self, judge: Judge, seen: Seen) -> None:
+        self.judge, self.run, self.seen = judge, judge.run, seen
+        self.before = before = seen.item or Item(seen.key, {})
+        self.was = before.flags or _REGULAR
+        self.item = item = replace(before, values=dict(before.values))
+        item.routes = seen.routes if is_listed(judge.source, seen, judge.run) else 0
+        self.flags = Flags(disputed=seen.disputed or {})
+        self.entry = Entry(new=seen.item is None)
+
+    def outcome(self) -> Outcome:
+        judge, seen, before, item = self.judge, self.seen, self.before, self.item
+        self._move_life()
+        if item.status in RETIRED and item.status == before.status:
+            return Outcome(item, profile=judge.profile(item, seen, ()), as_stored=True)
+        if self._was_not_due():
+            self.flags.confirmed = self.was.confirmed
+            gaps: Gaps = tuple((n, "not_due") for n in judge.required)
         else:
-            outcome.shape = self._settle_fields(before, seen, item, standing, entry)
-        if status == "gone":
-            standing.held = {}
-        if life:
-            standing.sign, standing.vanished = life.sign, life.vanished
-            standing.excluded = life.excluded
-        if not run.full:
-            standing.unlisted_since = was.unlisted_since
-        elif not listed:
-            standing.unlisted_since = was.unlisted_since or run.at
-        self._note_sighting(before, seen, item, standing)
-        item.segment = segment_of(self._source, item.values)
-        item.standing = None if standing == _REGULAR else standing
-
-        exported_alike = standing.seen_at == was.seen_at and not (standing.unknown or was.unknown)
-        if exported_alike and entry == _UNEVENTFUL:
-            outcome.entry = None
-        if not self._will_replay and self._repeats_silently(seen, standing, outcome.shape):
-            outcome.digest = case.digest
+            gaps = self._settle_fields()
+        if item.status in RETIRED:
+            self.flags.held = {}
+        self._note_sighting()
+        item.segment = segment_of(judge.source, item.values)
+        item.flags = None if self.flags == _REGULAR else self.flags
+        cited = seen.best or seen.failed
+        outcome = Outcome(item, self._entry(), cited.evidence if cited else None)
+        outcome.profile, outcome.digest = judge.profile(item, seen, gaps), self._digest()
+        outcome.as_stored = not outcome.entry and _stored(item) == _stored(before)
         return outcome
 
-    def _was_not_due(self, before: Item, seen: Seen) -> bool:
+    def _move_life(self) -> None:
+        run, flags, before = self.run, self.flags, self.before
+        if not run.full:
+            flags.unlisted_since = self.was.unlisted_since
+        elif not self.item.routes:
+            flags.unlisted_since = self.was.unlisted_since or run.at
+        if self.seen.item:
+            life = fate(self.judge.source, before, self.seen, run)
+            flags.sign, flags.vanished = life.sign, life.vanished
+            flags.excluded = life.excluded
+            if life.status != before.status and (life.status in RETIRED or not self._was_not_due()):
+                self.item.status, self.entry.was = life.status, before.status
+
+    def _was_not_due(self) -> bool:
         """Every item that was due for a recheck has been read, or has a failure."""
+        seen = self.seen
         unsought = seen.best is None and seen.failed is None and seen.page_due
-        return unsought and self._run.rechecked and before.address is not None
+        return unsought and self.run.rechecked and self.before.address is not None
 
-    def _settle_fields(
-        self, before: Item, seen: Seen, item: Item, standing: Standing, entry: Entry
-    ) -> str:
-        was = before.standing or _REGULAR
+    def _settle_fields(self) -> Gaps:
+        seen, accepted, gaps = self.seen, self.before.values, []
         if seen.failed:
-            entry.failure = seen.failed.failure
+            self.entry.failure = seen.failed.failure
         elif seen.best is None and seen.page_due:
-            entry.failure = _ONLY_NAMED if seen.routes else _NOT_LISTED
-        holds = self._gates.holds(before, seen)
-        shape = []
-        for name, required in self._required.items():
-            previous = before.values.get(name)
-            observation = self._observation(name, seen, entry, holds)
-            is_spared = name in self._refresh and name not in seen.values
-            if is_spared and is_fresh(before, name, self._run.at - self._refresh[name]):
-                observation = None
-            decision = observation and decide(previous, observation, required)
-            if decision and decision.decision != "unknown":
-                shape.append("-" if decision.value is None else "v")
-                if decision.decision == "changed":
-                    self._write(name, decision.value, item, entry)
-                    if self._gates.corrects(name, before):
-                        entry.corrected.append(name)
-                if name in seen.elsewhere:
-                    self._cite_elsewhere(name, seen, standing, entry)
+            self.entry.failure = _ONLY_NAMED if seen.routes else _NOT_LISTED
+        holds = self.judge.gates.holds(self.before, seen)
+        for name in self.judge.required:
+            is_as_accepted = name in accepted and seen.values.get(name) == accepted[name]
+            if is_as_accepted and name not in holds and name not in seen.elsewhere:
                 continue
-            shape.append("?" if observation else ".")
-            if previous is not None and (confirmation := before.confirmation(name)):
-                standing.confirmed[name] = confirmation
-            if isinstance(hold := holds.get(name), Hold):
-                standing.held[name] = hold
-            elif name in was.held and self._gates.keeps(name, was.held[name]):
-                standing.held[name] = was.held[name]
-            if isinstance(observation, Unknown):
-                self._record_unknown(name, observation, before, seen, standing, entry)
-            elif name in was.unknown:
-                standing.unknown[name] = was.unknown[name]
-        self._keep_currencies(seen, item, standing)
-        return "".join(shape)
+            if gap := self._settle_field(name, holds.get(name)):
+                gaps.append((name, gap))
+        self._keep_currencies()
+        return tuple(gaps)
 
-    def _keep_currencies(self, seen: Seen, item: Item, standing: Standing) -> None:
-        for name in self._prices:
-            if name not in standing.unknown and (currency := seen.currency_of(name)):
-                kept = item.currencies or {}
-                item.currencies = kept | {name: currency_to_keep(kept.get(name), currency)}
+    def _settle_field(self, name: str, stop: Hold | Unknown | None) -> Gap | None:
+        """`stop` is a gate's word on the value that was read."""
+        previous, observation = self.before.values.get(name), self._observation(name, stop)
+        decision = observation and decide(previous, observation, self.judge.required[name])
+        if decision and decision.decision != "unknown":
+            if decision.decision == "changed":
+                self._write(name, decision.value)
+            if source := self.seen.elsewhere.get(name):
+                self.flags.confirmed[name] = confirmation = self.judge.confirmation(source)
+                if self.entry.new or name in self.entry.changed:
+                    self.entry.evidence[name] = confirmation.evidence
+            return "empty" if decision.value is None else None
+        self._keep(name, stop)
+        if isinstance(observation, Unknown):
+            self._record_unknown(name, observation)
+            return "unknown"
+        if name in self.was.unknown:
+            self.flags.unknown[name] = self.was.unknown[name]
+        return "not_due"
 
-    def _observation(
-        self, name: str, seen: Seen, entry: Entry, holds: Mapping[str, Hold | Unknown]
-    ) -> Complete | Unknown | None:
+    def _observation(self, name: str, stop: Hold | Unknown | None) -> Complete | Unknown | None:
         """None for a field that was not due."""
+        seen, failure, span = self.seen, self.entry.failure, self.judge.refresh.get(name)
+        if isinstance(stop, Hold):
+            return Unknown("held", stop.cause)
         if name in seen.values:
-            stop = holds.get(name) or Complete(seen.values[name])
-            return Unknown("held", stop.cause) if isinstance(stop, Hold) else stop
-        if name in seen.unknown and not entry.failure:
-            return seen.unknown[name]
-        if entry.failure:
+            return stop or Complete(seen.values[name])
+        if span and is_fresh(self.before, name, self.run.at - span):
+            return None
+        if failure:
             # A page that shows no item says nothing of an optional field, found or not.
-            no_item = entry.failure.reason == "selector_missing"
-            return Unknown("wrong_item", entry.failure.detail) if no_item else entry.failure
-        return _NOT_SHOWN if seen.page_due and self._run.full else None
+            no_item = failure.reason == "selector_missing"
+            return Unknown("wrong_item", failure.detail) if no_item else failure
+        return seen.unknown.get(name, _NOT_SHOWN if seen.page_due and self.run.full else None)
 
-    @staticmethod
-    def _write(name: str, value: Any, item: Item, entry: Entry) -> None:
-        if not entry.new:
-            entry.changed[name] = item.values.get(name)
+    def _write(self, name: str, value: Any) -> None:
+        if not self.entry.new:
+            self.entry.changed[name] = self.item.values.get(name)
+        if self.judge.gates.corrects(name, self.before):
+            self.entry.corrected.append(name)
         if value is None:
-            del item.values[name]
+            del self.item.values[name]
         else:
-            item.values[name] = value
+            self.item.values[name] = value
 
-    def _cite_elsewhere(self, name: str, seen: Seen, standing: Standing, entry: Entry) -> None:
-        evidence = seen.elsewhere[name].evidence
-        if evidence is not None:
-            standing.confirmed[name] = Confirmation(self._run.run, self._run.at, evidence)
-            if entry.new or name in entry.changed:
-                entry.evidence[name] = evidence
+    def _keep(self, name: str, stop: Hold | Unknown | None) -> None:
+        """The accepted value stays, with its own confirmation and whatever is held against it."""
+        if name in self.before.values and (confirmation := self.before.confirmation(name)):
+            self.flags.confirmed[name] = confirmation
+        if isinstance(stop, Hold):
+            self.flags.held[name] = stop
+        elif name in self.was.held and self.judge.gates.keeps(name, self.was.held[name]):
+            self.flags.held[name] = self.was.held[name]
 
-    def _record_unknown(
-        self, name: str, why: Unknown, before: Item, seen: Seen, standing: Standing, entry: Entry
-    ) -> None:
-        standing.unknown[name] = why.reason
+    def _record_unknown(self, name: str, why: Unknown) -> None:
+        seen, entry = self.seen, self.entry
+        self.flags.unknown[name] = why.reason
         of_the_page = entry.failure is not None and name not in seen.values
         if why is not entry.failure:
             entry.unknown[name] = why
         source = seen.failed if of_the_page else seen.source_of(name)
         if source and source.evidence is not None and seen.best and source is not seen.best:
             entry.evidence[name] = source.evidence
-        misses = (before.standing or _REGULAR).misses.get(name, 0)
-        if why.reason == "selector_missing" and name in before.values and name in seen.unknown:
-            standing.misses[name] = misses + self._run.full
-        elif misses and of_the_page:
-            standing.misses[name] = misses
 
-    def _note_sighting(self, before: Item, seen: Seen, item: Item, standing: Standing) -> None:
-        best = seen.best
-        if best is None or best.evidence is None:
-            earlier = (before.standing or _REGULAR).seen_at
-            standing.seen_at = earlier or (before.last.at if before.last else None)
+    def _keep_currencies(self) -> None:
+        for name in self.judge.prices:
+            if name not in self.flags.unknown and (currency := self.seen.currency_of(name)):
+                kept = self.item.currencies or {}
+                self.item.currencies = kept | {name: currency_to_keep(kept.get(name), currency)}
+
+    def _note_sighting(self) -> None:
+        best, item, last = self.seen.best, self.item, self.before.last
+        if best is None:
+            self.flags.seen_at = self.was.seen_at or (last.at if last else None)
             return
-        item.last = Confirmation(self._run.run, self._run.at, best.evidence)
-        if best.origin == PAGE or item.address is None:
+        item.last = self.judge.confirmation(best)
+        if best.kind == "page" or item.address is None:
             item.address = best.address
-        if not self._run.full:
-            standing.seen_at = self._run.at
+        if not self.run.full or lags(best.said_at, self.run.at):
+            self.flags.seen_at = item.last.at
 
-    @staticmethod
-    def _repeats_silently(seen: Seen, standing: Standing, shape: str) -> bool:
-        if seen.best is None or seen.failed or seen.disagreed or not seen.uniform or "?" in shape:
-            return False
-        return not seen.elsewhere and standing == Standing(confirmed=standing.confirmed)
+    def _entry(self) -> Entry | None:
+        """History gets one only where an export would differ."""
+        now, was = self.flags, self.was
+        is_alike = now.seen_at == was.seen_at and not (now.unknown or was.unknown)
+        is_alike = is_alike and self.item.currencies == self.before.currencies
+        return None if is_alike and self.entry == _UNEVENTFUL else self.entry
+
+    def _digest(self) -> int:
+        """Given only if the same sightings again would leave the item as it is now."""
+        seen, flags = self.seen, self.flags
+        is_plain = (
+            seen.best and seen.uniform and not (seen.failed or seen.disagreed or seen.elsewhere)
+        )
+        # The next run judges a held parser again, on items that it must not have passed over.
+        is_settled = not self.judge.gates.held_parsers
+        is_settled = is_settled and flags == Flags(confirmed=flags.confirmed)
+        return seen.digest if is_plain and is_settled else 0
+
+
+def _stored(item: Item) -> tuple[object, ...]:
+    """What can differ with no entry in history."""
+    return item.address, item.segment, item.flags

@@ -16,11 +16,11 @@ from stocktake.deliver.tables import choose_format
 from stocktake.discover import scope_of
 from stocktake.ledger import Ledger
 from stocktake.ledger.retention import pin_current_pages
+from stocktake.ledger.tallies import evidence_of
 from stocktake.model.contract import Contract
 from stocktake.model.coverage import Coverage
 from stocktake.model.errors import UsageError
 from stocktake.model.report import Report
-from stocktake.run.grouping import evidence_of
 
 
 def write_delivery(ledger: Ledger, folder: Path, format: str, now: float) -> Contract:

@@ -105,6 +105,11 @@ class Extractor:
         return {field.name: field.column for field in self._record_fields}
 
     @cached_property
+    def members(self) -> set[str | None]:
+        """All that are read of such a row. None stands for a path that could lead anywhere."""
+        return {one.first_name for field in self._record_fields for one in field.selectors}
+
+    @cached_property
     def _records(self) -> ItemReader:
         return ItemReader(self._source.item.key, self._record_fields)
 

@@ -16,7 +16,7 @@ class BadRow(Struct, frozen=True):
 class Batch(Struct):
     numbers: Sequence[int]  # of each row's line, as the user's editor would show it
     parse: Callable[[Sequence[int]], list[Record | BadRow]]  # the rows at these positions
-    # Rows with equal spellings, under an equal `dialect`, parse to equal records.
+    # Rows with equal spellings, under an equal `dialect`, have equal wanted cells.
     spellings: Callable[[], Sequence[bytes]] | None = None
     dialect: str = ""
     unit: str = "line"

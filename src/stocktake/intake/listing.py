@@ -1,5 +1,7 @@
 """What the caller says of a route, and how much of that the rows bear out."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct, field
 
 from stocktake.model.alerts import Alert
@@ -34,7 +36,19 @@ class Listed(Struct):
     bad_rows: Troubles = field(default_factory=Troubles)
     gaps: Troubles = field(default_factory=Troubles)
 
-    def note_if_short(self, found: int, found_by_all: int, fewest: int) -> None:
+    def weigh(
+        self,
+        listed: Mapping[int, int],
+        unread: Mapping[int, int],
+        fewest: int,
+        span: tuple[float, float],
+    ) -> tuple[RouteOutcome, list[Alert]]:
+        """The run's keys and its unread addresses are counted by the routes that listed them."""
+        found = sum(n for some in (listed, unread) for by, n in some.items() if by >> self.bit & 1)
+        self._note_if_short(found, sum(n for by, n in listed.items() if by), fewest)
+        return self._outcome(found, *span), self._alerts(found)
+
+    def _note_if_short(self, found: int, found_by_all: int, fewest: int) -> None:
         """`fewest` is the least that an ordinary run lists."""
         if not self.complete:
             return
@@ -48,7 +62,7 @@ class Listed(Struct):
                 "If the catalog did shrink, give the site's own count as the total"
             )
 
-    def outcome(self, found: int, started_at: float, finished_at: float) -> RouteOutcome:
+    def _outcome(self, found: int, started_at: float, finished_at: float) -> RouteOutcome:
         faults = [*self.gaps.first]
         if self.bad_rows.count:
             faults.append(f"{self.bad_rows.count:,} of its rows could not be read")
@@ -71,7 +85,7 @@ class Listed(Struct):
             finished_at=finished_at,
         )
 
-    def alerts(self, found: int) -> list[Alert]:
+    def _alerts(self, found: int) -> list[Alert]:
         alerts = []
         if self.gaps.count or not (found or self.bad_rows.count):
             why = self.gaps if self.gaps.count else "it gave no item."

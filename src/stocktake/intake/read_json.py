@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
 from stocktake.intake.batch import BATCH_ROWS, BadRow, Batch, Record, Unreadable
+from stocktake.intake.members import Members
 from stocktake.intake.names import Names
 from stocktake.intake.text import ENCODING_FIX, MAX_ROW, undecoded_at
 from stocktake.model.observation import Unknown, decode_json, encode_json
@@ -42,14 +44,14 @@ def read_json(blocks: Iterator[str], names: Names) -> Iterator[Batch]:
     if not lines[0].startswith("[") and any(_is_item(head, names) for head in heads):
         yield from _lines(blocks, names)
         return
-    rows = _unwrapped(_Document(blocks).rows(), names)
+    rows, members = _unwrapped(_Document(blocks).rows(), names), Members(names)
     while some := list(islice(rows, BATCH_ROWS)):
         numbers, texts = zip(*some, strict=True)
-        yield _batch(numbers, texts, names)
+        yield _batch(numbers, texts, members)
 
 
 def _lines(blocks: Iterable[str], names: Names) -> Iterator[Batch]:
-    start = 1
+    start, members = 1, Members(names)
     for block in blocks:
         lines = block.removesuffix("\n").split("\n")
         numbers: Sequence[int] = range(start, start + len(lines))
@@ -57,10 +59,12 @@ def _lines(blocks: Iterable[str], names: Names) -> Iterator[Batch]:
         if not (min(lines).startswith("{") and max(lines).startswith("{")):
             numbers = [n for n in numbers if not _NOT_A_ROW.fullmatch(lines[n - numbers[0]])]
             lines = [line for line in lines if not _NOT_A_ROW.fullmatch(line)]
-        yield _batch(numbers, lines, names, clean=undecoded_at(block) is None)
+        yield _batch(numbers, lines, members)
 
 
-def _batch(numbers: Sequence[int], rows: Sequence[Any], names: Names, clean: bool = False) -> Batch:
+def _batch(numbers: Sequence[int], rows: Sequence[Any], members: Members) -> Batch:
+    names = members.names
+
     def parse(positions: Sequence[int]) -> list[Record | BadRow]:
         chosen = [rows[at] for at in positions]
         try:
@@ -68,12 +72,7 @@ def _batch(numbers: Sequence[int], rows: Sequence[Any], names: Names, clean: boo
         except (*_BROKEN, TypeError):
             return names.respell(list(map(_parse, chosen)))
 
-    def spellings() -> Sequence[bytes]:
-        if clean:
-            return list(map(str.encode, rows))
-        return [str(row).encode(errors="surrogatepass") for row in rows]
-
-    return Batch(numbers, parse, spellings, "json")
+    return Batch(numbers, parse, partial(members.spellings, rows), "json")
 
 
 def _parse(text: str | BadRow) -> Any:

@@ -19,14 +19,14 @@ from stocktake.model.results import HeldChange
 from stocktake.model.text import value_text
 
 WINDOW = 2_000
-_IRREGULAR = "i.standing IS NOT NULL"
-_HOLDING = " OR ".join(["i.standing LIKE ?"] * 3)
+_IRREGULAR = "i.flags IS NOT NULL"
+_HOLDING = " OR ".join(["i.flags LIKE ?"] * 3)
 _Condition = tuple[str, Sequence[str]]
 
 
 def _windows(
     ledger: Ledger, among: str, conditions: Sequence[_Condition], after: str
-) -> Iterator[tuple[Iterator[Item], str | None]]:
+) -> Iterator[tuple[list[Item], str | None]]:
     """Each window's matches, and its last key: None for the last window."""
     where = " AND ".join([among, *(f"({sql})" for sql, _ in conditions)])
     given = [parameter for _, parameters in conditions for parameter in parameters]
@@ -37,14 +37,9 @@ def _windows(
             [after],
         )
         bounds = [after] if last is None else [after, last]
-        window = "{0}.key > ?" if last is None else "{0}.key > ? AND {0}.key <= ?"
-        rows = ledger.db.rows(
-            f"SELECT {ITEM} FROM items i CROSS JOIN presence p WHERE p.key = i.key AND {where} "
-            # Said of both tables, or PostgreSQL may read the whole of the second.
-            f"AND {window.format('i')} AND {window.format('p')} ORDER BY i.key",
-            [*given, *bounds, *bounds],
-        )
-        yield map(ledger.items.from_row, rows), last
+        window = "i.key > ?" if last is None else "i.key > ? AND i.key <= ?"
+        sql = f"SELECT {ITEM} FROM items i WHERE {where} AND {window} ORDER BY i.key"
+        yield ledger.items.from_rows(ledger.db.rows(sql, [*given, *bounds])), last
         if last is None:
             return
         after = last
@@ -81,13 +76,13 @@ def _narrowing(wanted: ItemFilter, words: Sequence[str]) -> list[_Condition]:
     cores = [max(re.findall("[a-z0-9.-]+", word), key=len, default="") for word in words]
     conditions: list[_Condition] = [("LOWER(i.vals) LIKE ?", [f"%{c}%"]) for c in cores if c]
     if wanted.segment is not None:
-        conditions.append(("p.segment = ?", [wanted.segment]))
+        conditions.append(("i.segment = ?", [wanted.segment]))
     if wanted.status:
         conditions.append(("i.status = ?", [wanted.status]))
     if wanted.unknown or wanted.reason:
         name = "" if wanted.unknown in (None, "*") else f"{dump(wanted.unknown)}:"
         pair = re.sub(r"[\\%]", "_", name + (dump(wanted.reason) if wanted.reason else ""))
-        conditions.append(("i.standing LIKE ?", [f'{{"unknown":%{pair}%']))
+        conditions.append(("i.flags LIKE ?", [f'{{"unknown":%{pair}%']))
     return conditions
 
 
@@ -95,7 +90,7 @@ def _passes(item: Item, wanted: ItemFilter, words: Sequence[str]) -> bool:
     if wanted.segment not in (None, item.segment) or wanted.status not in (None, item.status):
         return False
     if wanted.unknown or wanted.reason:
-        unknown = item.standing.unknown if item.standing else {}
+        unknown = item.flags.unknown if item.flags else {}
         reasons = [why for name, why in unknown.items() if wanted.unknown in (None, "*", name)]
         is_due = wanted.status or item.status in ("live", "unseen")
         if not (is_due and any(wanted.reason in (None, why) for why in reasons)):
@@ -124,7 +119,7 @@ class HeldSearch:
         parts = ['%"held":%', '%"vanished":%', '%"excluded":%']
         conditions: list[_Condition] = [(_HOLDING, parts), (f"i.status IN {ACTIVE}", [])]
         if self._segment is not None:
-            conditions.append(("p.segment = ?", [self._segment]))
+            conditions.append(("i.segment = ?", [self._segment]))
         reached = None
         for items, reached in _windows(self._ledger, _IRREGULAR, conditions, after):
             self._add(items)
@@ -145,18 +140,18 @@ class HeldSearch:
 
     def _add(self, items: Iterable[Item]) -> None:
         for item in items:
-            standing = item.standing
-            if not standing or self._segment not in (None, item.segment):
+            flags = item.flags
+            if not flags or self._segment not in (None, item.segment):
                 continue
-            for name, hold in standing.held.items():
+            for name, hold in flags.held.items():
                 if hold.rejected or name not in self._ledger.source.fields:
                     continue
                 if change := self._pile(name, hold.cause, item, item.values.get(name), hold.value):
                     change.currency = hold.currency
                     self._cited.append((change, hold.seen.evidence))
-            if standing.excluded:
+            if flags.excluded:
                 self._pile(STATUS, "scope", item, item.status, "out_of_scope")
-            elif standing.vanished:
+            elif flags.vanished:
                 self._pile(STATUS, "outage", item, item.status, "gone")
 
     def _pile(

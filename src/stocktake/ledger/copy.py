@@ -15,12 +15,12 @@ from stocktake.model.errors import LedgerError, UsageError
 
 # Every table of `schema.py` but those that say where bodies are, which the copy decides for itself.
 TABLES = (
-    *("meta", "attempts", "runs", "former_rules", "items", "presence", "layouts", "history"),
-    *("evidence", "pages", "strays"),
+    *("meta", "attempts", "runs", "former_rules", "items", "presence", "profiles", "history"),
+    *("evidence", "pages", "unread", "recovered"),
 )
 # An unfinished run and the views stay with the database that they were made in.
 _KEPT = {"meta": "WHERE name <> 'staging' AND name NOT LIKE 'view %'"}
-_ARCHIVED = "hash, dictionary, store, stored_at, pinned"
+_ARCHIVED = "hash, dictionary, store, stored_at, pinned, kept_until"
 _PAGES_AT_ONCE = 100
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -97,7 +97,7 @@ def _copy_pages(original: Ledger, copy: Ledger, store: int | None) -> int:
 
 
 def _pages(ledger: Ledger) -> Iterator[list[Row]]:
-    """Each as its hash, dictionary, time, pin and compressed body."""
+    """Each as its hash, dictionary, time, pins and compressed body."""
     for rows in ledger.db.scan(f"SELECT {_ARCHIVED} FROM archived", size=_PAGES_AT_ONCE):
         bodies = ledger.archive.bodies.get([Place(*row[:3]) for row in rows])
         yield [(*row[:2], *row[3:], body) for row, body in zip(rows, bodies, strict=True) if body]

@@ -1,4 +1,4 @@
-"""What the ledger needs of a database. Statements are plain SQL, with `?` for parameters."""
+"""What the ledger needs of a database. Statements are plain SQL, and each `?` is a parameter."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,7 +14,8 @@ class Database(ABC):
     """Its errors are `LedgerError`s."""
 
     name: str  # for messages; holds no password
-    # The words in which table definitions differ: key, blob, real, clustered and staging.
+    # The words in which table definitions differ: key, blob, real, id, clustered, staging and
+    # scratch.
     words: Mapping[str, str]
 
     @abstractmethod

@@ -2,22 +2,25 @@
 
 from collections.abc import Iterable
 
-from stocktake.ledger.codec import load
+from stocktake.ledger.codec import decoder
 from stocktake.ledger.database import Database
 from stocktake.ledger.ledger import Ledger
 from stocktake.model.http import Response
 from stocktake.model.staged import Capture
 
+_headers = decoder(dict[str, str])
+
 
 def captures(db: Database, ids: Iterable[int | None]) -> dict[int | None, Capture]:
     """Without their bodies. Evidence that nothing cites any more is left out."""
     rows = db.among(
-        "SELECT id, observed_at, url, status, hash, headers, route FROM evidence WHERE id IN ()",
+        "SELECT id, observed_at, url, status, hash, headers, route, file FROM evidence "
+        "WHERE id IN ()",
         {number for number in ids if number is not None},
     )
     return {
-        number: Capture(at, url, status, name, None, load(headers or "{}", dict[str, str]), route)
-        for number, at, url, status, name, headers, route in rows
+        number: Capture(at, url, status, name, None, _headers(headers or "{}"), route, file=file)
+        for number, at, url, status, name, headers, route, file in rows
     }
 
 

@@ -7,11 +7,11 @@ from stocktake.ledger.codec import decoder
 from stocktake.ledger.database import Database
 from stocktake.ledger.items import ACTIVE
 from stocktake.ledger.runs import Runs
-from stocktake.model.items import Standing
+from stocktake.model.items import Flags
 from stocktake.model.results import ExportRow
 
-_COLUMNS = "SELECT key, vals, status, standing"
-_decode_standing = decoder(Standing)
+_COLUMNS = "SELECT key, vals, status, flags, currencies"
+_decode_flags = decoder(Flags)
 _decode_currencies = lru_cache(256)(decoder(dict[str, str]))  # a catalog has few
 
 
@@ -20,32 +20,30 @@ def export_batches(
 ) -> Iterator[list[ExportRow]]:
     """In the order of their keys."""
     if run is None or run == runs.latest():
-        rows = f"{_COLUMNS}, currencies FROM items WHERE TRUE"
+        rows = f"{_COLUMNS} FROM items WHERE TRUE"
     else:
         rows = (
-            f"{_COLUMNS}, (SELECT currencies FROM items WHERE key = h.key) "
-            "FROM history h WHERE run = "
-            f"(SELECT MAX(run) FROM history WHERE key = h.key AND run <= {run})"
+            f"SELECT * FROM ({_COLUMNS} FROM history h WHERE run = "
+            f"(SELECT MAX(run) FROM history WHERE key = h.key AND run <= {run}) "
+            f"UNION ALL {_COLUMNS} FROM items WHERE +first_run <= {run}) AS was WHERE TRUE"
         )
     wanted = "" if everything else f"AND status IN {ACTIVE}"
     full = runs.latest_full(run)
-    seen_at = full.started_at if full else None
+    seen_at = full.seen_at if full else None
     for batch in db.batches(f"{rows} {wanted} AND key > ? ORDER BY key"):
         yield [
             ExportRow(
                 key,
                 values.encode(),
                 status,
-                *_irregular(_decode_standing(standing), seen_at) if standing else ({}, seen_at),
+                *_irregular(_decode_flags(flags), seen_at) if flags else ({}, seen_at),
                 currencies and _decode_currencies(currencies),
             )
-            for key, values, status, standing, currencies in batch
+            for key, values, status, flags, currencies in batch
         ]
 
 
-def _irregular(
-    standing: Standing, seen_at: float | None
-) -> tuple[dict[str, float | None], float | None]:
-    confirmed = standing.confirmed
-    unknown = {name: confirmed[name].at if name in confirmed else None for name in standing.unknown}
-    return unknown, standing.seen_at or seen_at
+def _irregular(flags: Flags, seen_at: float | None) -> tuple[dict[str, float | None], float | None]:
+    confirmed = flags.confirmed
+    unknown = {name: confirmed[name].at if name in confirmed else None for name in flags.unknown}
+    return unknown, flags.seen_at or seen_at

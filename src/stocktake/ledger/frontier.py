@@ -32,8 +32,8 @@ class Frontier:
         for address in addresses:
             links[address] = links.get(address, 0) | routes
 
-    def add_ranks(self, route: int, addresses: Sequence[str], position: int) -> None:
-        self._ranks += [(route, address, at) for at, address in enumerate(addresses, position)]
+    def add_ranks(self, routes: int, addresses: Sequence[str], position: int) -> None:
+        self._ranks += [(routes, address, at) for at, address in enumerate(addresses, position)]
 
     def record(self, visit: Visit, evidence: int | None) -> None:
         self._last_id += 1
@@ -60,6 +60,10 @@ class Frontier:
         sql = "SELECT address FROM frontier WHERE routes <> 0 AND address IN ()"
         return [address for (address,) in self._db.among(sql, addresses)]
 
+    def capped(self) -> int:
+        """The pages whose list of variants may be cut short."""
+        return int(self._db.value("SELECT COUNT(*) FROM frontier WHERE outcome = 'capped'"))
+
     def write(self) -> None:
         """Call it within a transaction."""
         links = [(at, *link) for at, link in enumerate(self._links.items(), self._last_id + 1)]
@@ -67,7 +71,7 @@ class Frontier:
         self._links, self._ranks, self._visits, self._known = {}, [], {}, {}
         self._last_id += len(links)
         self._db.insert("frontier", "id, address, routes", links, _ADD_ROUTES)
-        self._db.insert("ranks", "route, address, position", ranks)
+        self._db.insert("ranks", "routes, address, position", ranks)
         outcome = replacing("address", "outcome, failure, status, evidence, redirected")
         self._db.insert("frontier", _VISITED, visits, outcome)
         columns = "address, hash, known"

@@ -7,20 +7,21 @@ from stocktake.ledger.codec import load
 from stocktake.ledger.database import Row
 from stocktake.ledger.evidence import captures
 from stocktake.ledger.ledger import Ledger
-from stocktake.model.items import Entry, Item, Past, Standing
+from stocktake.model.items import Entry, Flags, Item, Past
 from stocktake.model.observation import decode_json
 from stocktake.model.results import Change, Observed, Why
 from stocktake.model.staged import Capture
 from stocktake.model.times import iso
 
-_COLUMNS = "SELECT key, run, status, vals, standing, evidence, entry FROM history"
+_COLUMNS = "SELECT key, run, status, vals, currencies, flags, evidence, entry FROM versions"
 _Kind = Literal["changed", "correction", "reverted"]
 
 
 def _past(row: Row) -> Past:
-    key, run, status, values, standing, evidence, entry = row
-    standing = standing and load(standing, Standing)
-    return Past(key, run, status, decode_json(values), standing, evidence, load(entry, Entry))
+    key, run, status, values, currencies, flags, evidence, entry = row
+    values, currencies = decode_json(values), currencies and decode_json(currencies)
+    flags = flags and load(flags, Flags)
+    return Past(key, run, status, values, currencies, flags, evidence, load(entry, Entry))
 
 
 def _captures_of(ledger: Ledger, past: Sequence[Past]) -> dict[int | None, Capture]:
@@ -99,14 +100,14 @@ def _observed(
 
 
 def _event(past: Past, name: str) -> tuple[Observed, int | None] | None:
-    entry, value, standing = past.entry, past.values.get(name), past.standing
+    entry, value, flags = past.entry, past.values.get(name), past.flags
     if name in entry.changed or (entry.new and value is not None):
         event = _observed(past.run, name, "changed", entry.changed.get(name), value)
-    elif standing and name in standing.unknown and (why := entry.unknown.get(name, entry.failure)):
+    elif flags and name in flags.unknown and (why := entry.unknown.get(name, entry.failure)):
         event = _observed(past.run, name, "unknown", value, None)
         event.reason, event.detail = why.reason, why.detail
-        if why.reason == "held" and name in standing.held:
-            event.held_value = standing.held[name].value
+        if why.reason == "held" and name in flags.held:
+            event.held_value = flags.held[name].value
     else:
         return None
     return event, past.evidence_of(name)
@@ -116,12 +117,12 @@ def _confirmation(
     ledger: Ledger, past: Past, item: Item | None, name: str, as_of: int | None
 ) -> tuple[int, int | None] | None:
     """The run and the evidence. That of an uneventful run is not kept once a later one has it."""
-    standing = past.standing or Standing()
-    confirmation = item.confirmation(name) if item else standing.confirmed.get(name)
+    flags = past.flags or Flags()
+    confirmation = item.confirmation(name) if item else flags.confirmed.get(name)
     if confirmation:
         return confirmation.run, confirmation.evidence
     full = ledger.runs.latest_full(as_of)
-    if item or name in standing.unknown or not full:
+    if item or name in flags.unknown or not full:
         return None
     return (past.run, past.evidence) if past.run >= full.run else (full.run, None)
 
@@ -135,4 +136,5 @@ def _attach_evidence(ledger: Ledger, told: Sequence[tuple[Observed, int | None]]
         capture = cited.get(evidence) or Capture(ledger.runs.head(event.run).started_at)
         event.observed_at, event.source_url = iso(capture.observed_at), capture.url
         event.http_status, event.content_hash = capture.status, capture.hash
+        event.file = capture.file
         event.parser_version = versions[event.run].get(event.field)

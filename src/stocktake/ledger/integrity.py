@@ -1,6 +1,7 @@
 """Checks that a ledger agrees with itself, and that its pages are the ones it cites."""
 
 import hashlib
+from zlib import crc32
 
 from stocktake.ledger.ledger import Ledger
 from stocktake.model.errors import LedgerError
@@ -11,25 +12,22 @@ _EXAMPLES = 3
 _RULES = {
     "Items whose values differ from their history": (
         "SELECT i.key FROM items i LEFT JOIN history h ON h.key = i.key "
-        "AND h.run = (SELECT MAX(run) FROM history WHERE key = i.key) "
-        "WHERE h.key IS NULL OR h.vals <> i.vals OR h.status <> i.status"
+        "AND h.run = (SELECT MAX(run) FROM history WHERE key = i.key) WHERE i.first_run IS NULL "
+        "AND (h.key IS NULL OR h.vals <> i.vals OR h.status <> i.status)"
     ),
-    "Items that are stored only in part": (
-        "SELECT i.key FROM items i LEFT JOIN presence p ON p.key = i.key "
-        "WHERE p.status IS NULL OR p.status <> i.status OR p.offered IS NOT NULL "
-        "UNION SELECT key FROM (SELECT key FROM presence UNION SELECT key FROM history) AS known "
-        "WHERE NOT EXISTS (SELECT 1 FROM items i WHERE i.key = known.key)"
+    "History of no item": (
+        "SELECT DISTINCT key FROM history h "
+        "WHERE NOT EXISTS (SELECT 1 FROM items i WHERE i.key = h.key AND i.first_run IS NULL)"
     ),
     "Items with history from a run that isn't recorded": (
-        "SELECT DISTINCT key FROM history WHERE run NOT IN (SELECT run FROM runs)"
+        "SELECT DISTINCT key FROM versions WHERE run NOT IN (SELECT run FROM runs)"
     ),
     "Items whose evidence is missing": (
-        "SELECT key FROM (SELECT key, evidence FROM history "
-        "UNION ALL SELECT key, evidence FROM presence) AS citing WHERE evidence IS NOT NULL "
+        "SELECT DISTINCT key FROM versions citing WHERE evidence IS NOT NULL "
         "AND NOT EXISTS (SELECT 1 FROM evidence e WHERE e.id = citing.evidence)"
     ),
     "Items with a change whose page is missing": (
-        "SELECT DISTINCT h.key FROM history h JOIN runs r ON r.run = h.run "
+        "SELECT DISTINCT h.key FROM versions h JOIN runs r ON r.run = h.run "
         "JOIN evidence e ON e.id = h.evidence WHERE h.changed = 1 AND r.kind <> 'ingest' "
         "AND e.hash IS NOT NULL AND NOT EXISTS (SELECT 1 FROM archived a WHERE a.hash = e.hash)"
     ),
@@ -43,6 +41,9 @@ def check_ledger(ledger: Ledger) -> Checked:
         checked.runs, checked.items = ledger.runs.latest(), db.value("SELECT COUNT(*) FROM items")
         for what, sql in _RULES.items():
             checked.problems += _problem(what, [key for (key,) in db.rows(sql)])
+        checked.problems += _problem(
+            "Items that are stored wrongly, or only in part", _misstored(ledger)
+        )
         spoilt = []
         for rows in db.batches("SELECT hash FROM archived WHERE hash > ? ORDER BY hash"):
             checked.pages += len(rows)
@@ -51,6 +52,22 @@ def check_ledger(ledger: Ledger) -> Checked:
     except LedgerError as error:
         checked.problems.append(str(error))
     return checked
+
+
+def _misstored(ledger: Ledger) -> list[str]:
+    """The items whose row disagrees with its checksum or their presence, or lacks its evidence."""
+    presence = ledger.presence.whole
+    sql = "SELECT id FROM evidence WHERE id IN ()"
+    kept = {0, *(number for (number,) in ledger.db.among(sql, set(presence.evidence)))}
+    statuses = {number: profile.status for number, profile in presence.profiles.items()}
+    found, rowless = [], set(range(len(presence)))
+    for rows in ledger.db.scan("SELECT key, number, status, vals, first_crc FROM items"):
+        for key, n, status, values, crc in rows:
+            rowless.discard(n)
+            is_whole = statuses.get(presence.profile[n]) == status and presence.evidence[n] in kept
+            if not is_whole or crc not in (None, crc32(values.encode())):
+                found.append(key)
+    return found + [f"number {number}" for number in sorted(rowless)]
 
 
 def _is_intact(ledger: Ledger, content_hash: str) -> bool:

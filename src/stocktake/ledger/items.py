@@ -1,146 +1,179 @@
 """Reads items, and stores what was decided about them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from random import Random
+from zlib import crc32
+
+from msgspec.structs import replace
 
 from stocktake.ledger.archive import Archive
 from stocktake.ledger.codec import decoder, dump, dump_optional
 from stocktake.ledger.database import Database, Row, replacing
-from stocktake.ledger.runs import Runs
-from stocktake.model.items import Confirmation, Entry, Item, Outcome, Standing
+from stocktake.ledger.presence import PresenceStore
+from stocktake.model.items import RETIRED, Entry, Flags, Item, Outcome
 from stocktake.model.observation import decode_json
 
-ITEM = "p.key, p.status, p.segment, p.run, p.evidence, i.vals, i.address, i.currencies, i.standing"
+ITEM = "i.key, i.number, i.vals, i.status, i.segment, i.address, i.currencies, i.flags"
 ACTIVE = "('live', 'unseen')"
-_FROM = f"SELECT {ITEM} FROM items i JOIN presence p ON p.key = i.key"
-_STORED = "key, vals, status, address, currencies, standing"
-_HISTORY = "key, run, status, vals, standing, evidence, entry, changed"
-_decode_standing = decoder(Standing)
+VERSION = "key, run, status, vals, currencies, flags, evidence, entry, changed, unknown, held"
+_FROM = f"SELECT {ITEM} FROM items i"
+_STORED = f"{ITEM.replace('i.', '')}, first_run, first_evidence, first_entry, first_crc"
+_JUST_NEW = Entry(new=True)
+_decode_flags = decoder(Flags)
 
 
 class Items:
-    def __init__(self, db: Database, runs: Runs, archive: Archive) -> None:
-        self._db, self._runs, self._archive = db, runs, archive
+    def __init__(self, db: Database, presence: PresenceStore, archive: Archive) -> None:
+        self._db, self._presence, self._archive = db, presence, archive
 
-    def from_row(self, row: Row) -> Item:
-        """A row that begins with the columns of `ITEM`."""
-        key, status, segment, run, evidence, values, address, currencies, standing = row[:9]
-        return Item(
-            key,
-            decode_json(values),
-            status,
-            segment,
-            address,
-            currencies and decode_json(currencies),
-            standing and _decode_standing(standing),
-            Confirmation(run, self._runs.head(run).started_at, evidence) if run else None,
-        )
+    def from_rows(self, rows: Sequence[Row]) -> list[Item]:
+        """Rows with the columns of `ITEM`."""
+        presence = self._presence.of(row[1] for row in rows)
+        return [
+            Item(
+                key,
+                decode_json(values),
+                status,
+                segment,
+                address,
+                currencies and decode_json(currencies),
+                flags and _decode_flags(flags),
+                presence.last(number),
+                number,
+                presence.routes[number],
+            )
+            for key, number, values, status, segment, address, currencies, flags in rows
+        ]
 
     def any(self) -> bool:
         return bool(self._db.rows("SELECT 1 FROM items LIMIT 1"))
 
     def count_active(self) -> int:
-        return int(self._db.value(f"SELECT COUNT(*) FROM presence WHERE status IN {ACTIVE}"))
+        return sum(self._presence.whole.active())
 
     def get(self, keys: Iterable[str]) -> dict[str, Item]:
-        return {r[0]: self.from_row(r) for r in self._db.among(f"{_FROM} WHERE i.key IN ()", keys)}
+        rows = self._db.among(f"{_FROM} WHERE i.key IN ()", keys)
+        return {item.key: item for item in self.from_rows(rows)}
 
     def at(self, addresses: Iterable[str]) -> list[Item]:
         sql = f"{_FROM} WHERE i.status IN {ACTIVE} AND i.address IN ()"
-        return list(map(self.from_row, self._db.among(sql, addresses)))
+        return self.from_rows(self._db.among(sql, addresses))
+
+    def keys(self, numbers: Iterable[int]) -> list[str]:
+        sql = "SELECT key FROM items WHERE number IN ()"
+        return [key for (key,) in self._db.among(sql, numbers)]
+
+    def numbers(self, keys: Iterable[str]) -> dict[str, int]:
+        return dict(self._db.among("SELECT key, number FROM items WHERE key IN ()", keys))
 
     def irregular(self, mentioning: Sequence[str]) -> Iterator[list[Item]]:
-        """The active items whose standing may have one of these parts, in batches."""
-        parts = " OR ".join("i.standing LIKE ?" for _ in mentioning)
-        for rows in self._db.batches(
-            f"{_FROM} WHERE i.standing IS NOT NULL AND ({parts}) AND i.status IN {ACTIVE} "
-            "AND i.key > ? ORDER BY i.key",
-            [f'%"{part}":%' for part in mentioning],
-        ):
-            yield list(map(self.from_row, rows))
+        """The active items whose flags may have one of these parts, in batches."""
+        parts = " OR ".join("i.flags LIKE ?" for _ in mentioning)
+        patterns = [f'%"{part}":%' for part in mentioning]
+        return self._active(f"i.flags IS NOT NULL AND ({parts})", patterns)
 
     def unsighted(self) -> Iterator[list[Item]]:
         """Active items with an address, which the staged run has neither read nor asked for."""
-        for rows in self._db.batches(
-            f"{_FROM} WHERE i.status IN {ACTIVE} AND i.address IS NOT NULL "
+        return self._active(
+            "i.address IS NOT NULL "
             "AND NOT EXISTS (SELECT 1 FROM frontier f WHERE f.address = i.address) "
-            "AND NOT EXISTS (SELECT 1 FROM staged s WHERE s.key = i.key AND s.evidence > 0) "
-            "AND i.key > ? ORDER BY i.key"
-        ):
-            yield list(map(self.from_row, rows))
+            "AND NOT EXISTS (SELECT 1 FROM staged s WHERE s.key = i.key AND s.evidence > 0)"
+        )
 
-    def routes_of(self, keys: Iterable[str]) -> dict[str, int]:
-        return dict(self._db.among("SELECT key, routes FROM presence WHERE key IN ()", keys))
+    def _active(self, condition: str, parameters: Sequence[str] = ()) -> Iterator[list[Item]]:
+        sql = f"{_FROM} WHERE {condition} AND i.status IN {ACTIVE} AND i.key > ? ORDER BY i.key"
+        return map(self.from_rows, self._db.batches(sql, parameters))
 
-    def strays(self) -> Iterator[list[Row]]:
-        sql = "SELECT address, routes FROM strays WHERE address > ? ORDER BY address"
-        return self._db.batches(sql)
+    def unread(self) -> Iterator[list[Row]]:
+        """The addresses that the latest collection could not read, with their routes."""
+        return self._db.batches(
+            "SELECT address, routes FROM unread WHERE run = (SELECT MAX(run) FROM runs "
+            "WHERE kind IN ('collect', 'ingest', 'retry')) AND address > ? ORDER BY address"
+        )
 
     def sample(self, size: int) -> list[str]:
         """Keys at random, and one more from each segment."""
-        rows = self._db.rows(
-            f"SELECT key FROM (SELECT key FROM presence WHERE status IN {ACTIVE} "
-            "ORDER BY RANDOM() LIMIT ?) AS drawn "
-            f"UNION SELECT MIN(key) FROM presence WHERE status IN {ACTIVE} GROUP BY segment",
-            [size],
-        )
-        return [key for (key,) in rows]
-
-    def holders(self, name: str, value: Any) -> int:
-        """How many active items have this value."""
-        pair = dump({name: value})[1:-1]
-        return int(
-            self._db.value(
-                f"SELECT COUNT(*) FROM items WHERE status IN {ACTIVE} "
-                "AND REPLACE(REPLACE(vals, ?, ''), ?, '') <> vals",
-                [pair + ",", pair + "}"],
-            )
-        )
+        presence = self._presence.whole
+        active = presence.active_numbers()
+        by_segment = {presence.profile_of(number).segment: number for number in active}
+        return self.keys({*Random().sample(active, min(size, len(active))), *by_segment.values()})
 
     def store(self, run: int, outcomes: Sequence[Outcome]) -> None:
         """Write values and history, and keep the evidence that they cite."""
-        items: list[Row] = []
+        self._note_presence(outcomes)
+        new: list[Row] = []
+        known: list[Row] = []
         history: list[Row] = []
-        cited: set[int] = set()
-        pinned: set[int] = set()
         for outcome in outcomes:
             item, entry = outcome.item, outcome.entry
-            values, standing = dump(item.values), dump_optional(item.standing)
-            currencies = dump_optional(item.currencies)
-            items.append((item.key, values, item.status, item.address, currencies, standing))
+            if outcome.as_stored:
+                continue
+            values, flags = dump(item.values), item.flags
+            parts = item.currencies and dump(item.currencies), flags and dump(flags)
+            first: Row = None, None, None, None
+            if entry and entry.new and not (flags and flags.unknown):
+                more = None if entry == _JUST_NEW else dump(entry)
+                first = run, outcome.evidence, more, crc32(values.encode())
+            elif entry:
+                told = outcome.evidence, dump(entry), *_marks(item, entry)
+                history.append((item.key, run, item.status, values, *parts, *told))
+            row = item.key, item.number, values, item.status, item.segment, item.address
+            (new if entry and entry.new else known).append(row + parts + first)
+        self._db.among(
+            f"INSERT INTO history ({VERSION}) SELECT key, first_run, status, vals, currencies, "
+            "flags, first_evidence, COALESCE(first_entry, ?), 1, 0, 0 FROM items "
+            "WHERE first_run IS NOT NULL AND key IN ()",
+            [row[0] for row in known],
+            dump_optional(_JUST_NEW),
+        )
+        self._db.insert("items", _STORED, new)
+        self._db.insert("items", _STORED, known, replacing("key", _STORED.replace(" number,", "")))
+        self._db.insert("history", VERSION, history)
+        self._keep_evidence(run, outcomes)
+
+    def _note_presence(self, outcomes: Sequence[Outcome]) -> None:
+        presence = self._presence.whole
+        new = [outcome.item for outcome in outcomes if outcome.item.number < 0]
+        for number, item in enumerate(new, len(presence)):
+            item.number = number
+        presence.grow(len(new))
+        for outcome in outcomes:
+            item, profile = outcome.item, outcome.profile
+            if profile is None:
+                profile = presence.profile_of(item.number)
+                profile = replace(profile, status=item.status, segment=item.segment)
+            presence.put(item.number, item.last, item.routes, outcome.digest, profile)
+
+    def _keep_evidence(self, run: int, outcomes: Sequence[Outcome]) -> None:
+        """What is cited stays. The page of a change or of a hold stays too."""
+        cited: set[int | None] = set()
+        pinned: set[int | None] = set()
+        for outcome in outcomes:
+            item, entry = outcome.item, outcome.entry
             if entry:
-                changed = int(_is_change(item, entry))
-                told = outcome.evidence, dump(entry), changed
-                history.append((item.key, run, item.status, values, standing, *told))
-                if outcome.evidence is not None:
-                    (pinned if changed else cited).add(outcome.evidence)
+                (pinned if _is_change(item, entry) else cited).add(outcome.evidence)
                 for name, evidence in entry.evidence.items():
                     (pinned if entry.new or name in entry.changed else cited).add(evidence)
             if item.last and item.last.run != run:
                 cited.add(item.last.evidence)
-            if item.standing:
-                _cite_standing(item, item.standing, cited, pinned)
-        self._db.insert("items", _STORED, items, replacing("key", _STORED))
-        self._db.insert("history", _HISTORY, history)
-        cited |= pinned
-        self._db.among("UPDATE evidence SET cited = 1 WHERE cited = 0 AND id IN ()", cited)
-        self._archive.pin(pinned)
+            if flags := item.flags:
+                pinned.update(hold.seen.evidence for hold in flags.held.values())
+                for name, confirmation in flags.confirmed.items():
+                    # A later page of the item lacked the value, so this is its last complete one.
+                    superseded = name in flags.unknown and confirmation != item.last
+                    (pinned if superseded else cited).add(confirmation.evidence)
+        sql = "UPDATE evidence SET cited = 1 WHERE cited = 0 AND id IN ()"
+        self._db.among(sql, filter(None, cited | pinned))
+        self._archive.pin(filter(None, pinned))
 
-    def unsettle(self, items: Sequence[Item]) -> None:
-        """After a change that no collection made, the next one has to decide these again."""
-        rows = [(item.key, 0, 0, None, item.status, item.segment) for item in items]
-        columns = "key, run, routes, digest, status, segment"
-        self._db.insert("presence", columns, rows, replacing("key", "digest, status, segment"))
+
+def _marks(item: Item, entry: Entry) -> tuple[int, int, int]:
+    """The columns changed, unknown and held."""
+    unknown = item.flags.unknown if item.flags else {}
+    return int(_is_change(item, entry)), int(bool(unknown)), int("held" in unknown.values())
 
 
 def _is_change(item: Item, entry: Entry) -> bool:
-    left_or_returned = entry.was and not {entry.was, item.status} <= {"live", "unseen"}
-    return bool(entry.new or entry.changed or left_or_returned)
-
-
-def _cite_standing(item: Item, standing: Standing, cited: set[int], pinned: set[int]) -> None:
-    pinned.update(hold.seen.evidence for hold in standing.held.values())
-    for name, confirmation in standing.confirmed.items():
-        # A later page of the item lacked the value, so this is its last complete one.
-        superseded = name in standing.unknown and confirmation != item.last
-        (pinned if superseded else cited).add(confirmation.evidence)
+    if entry.new or entry.changed:
+        return True
+    return entry.was is not None and (entry.was in RETIRED or item.status in RETIRED)

@@ -12,12 +12,15 @@ from stocktake.ledger.codec import dump, load
 from stocktake.ledger.database import Database
 from stocktake.ledger.exports import export_batches
 from stocktake.ledger.items import Items
+from stocktake.ledger.migrations import format_of, migrate, newest_format
 from stocktake.ledger.owner import check_owner, record_owner
 from stocktake.ledger.postgres_address import is_address, parse_address
+from stocktake.ledger.presence import PresenceStore
 from stocktake.ledger.runs import Moment, Runs
-from stocktake.ledger.schema import MIGRATIONS, format_of, migrate, read_meta, write_meta
+from stocktake.ledger.schema import read_meta, write_meta
 from stocktake.ledger.sqlite import SQLite
 from stocktake.ledger.stores import Bodies, check_store
+from stocktake.ledger.views import refresh_views
 from stocktake.model.errors import StocktakeError, UsageError
 from stocktake.model.memory import Memory, Rules
 from stocktake.model.results import ExportRow
@@ -33,9 +36,10 @@ class NoLedger(UsageError):
 class Ledger:
     def __init__(self, db: Database, source: Source) -> None:
         self.db, self.source = db, source
-        self.runs = Runs(db)
+        self.presence = PresenceStore(db)
+        self.runs = Runs(db, self.presence)
         self.archive = Archive(db, Bodies(db, source))
-        self.items = Items(db, self.runs, self.archive)
+        self.items = Items(db, self.presence, self.archive)
 
     def memory(self) -> Memory:
         return msgspec.json.decode(read_meta(self.db, "memory") or "{}", type=Memory)
@@ -87,7 +91,7 @@ def open_ledger(source: Source, location: str, *, write: bool = False) -> Iterat
         else:
             if not found:
                 raise _no_ledger(db.name)
-            if found < len(MIGRATIONS):
+            if found < newest_format():
                 with open_ledger(source, location, write=True):
                     pass
             stack.enter_context(db.snapshot())
@@ -117,9 +121,8 @@ def _bring_up_to_date(db: Database, source: Source, found: int) -> None:
     if not found and not db.is_empty():
         raise UsageError(f"{db.name} is not a stocktake ledger. Name another with --db.")
     db.prepare()
-    if found < len(MIGRATIONS):
+    if found < newest_format():
         with db.transaction():
-            if not found:
-                db.create()
-            migrate(db)
+            migrate(db, found)
+            refresh_views(db, source)
             write_meta(db, "source", source.name)

@@ -1,6 +1,5 @@
 """A ledger in a PostgreSQL database, in a schema of its own, with one writer at a time."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -17,8 +16,6 @@ from stocktake.model.staged import digest_of
 
 _TEXT_OID = 25
 _NAME_BYTES = 63  # PostgreSQL cuts a longer name short
-_MARK = re.compile(r"'[^']*'|\?")
-_WRITTEN_TABLE = re.compile(r"(?:INSERT INTO|UPDATE) (\w+)")
 _FEW_ROWS = 200  # no plan is slow on so few
 _RELATIONS = (
     "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ?"
@@ -35,13 +32,14 @@ def schema_of(source: str) -> str:
 class Postgres(Database):
     words = MappingProxyType(
         {
-            "key": "TEXT",
+            "key": 'TEXT COLLATE "C"',  # ordered by its bytes, as in SQLite
             "blob": "BYTEA",
             "real": "DOUBLE PRECISION",
             "id": "BIGINT",
             # Room for a second version of each row on its page, so an update touches no index.
             "clustered": "WITH (fillfactor = 45)",
             "staging": "",
+            "scratch": "WITH (autovacuum_enabled = off)",  # dropped before cleaning it could pay
         }
     )
 
@@ -74,14 +72,6 @@ class Postgres(Database):
         if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", [self.schema]):
             self.execute(f"CREATE SCHEMA {quoted(self.schema)}")
         self.define(text.LONG_TEXTS)
-
-    def define(self, statements: str) -> None:
-        """As in SQLite, text is ordered by its bytes and an integer has 64 bits."""
-        for statement in statements.split(";"):
-            if "CREATE TABLE {staging}" in statement:  # dropped before cleaning it could pay
-                statement += " WITH (autovacuum_enabled = off)"
-            statement = re.sub(r"\bTEXT\b|\{key\}", 'TEXT COLLATE "C"', statement)
-            super().define(re.sub(r"\bINTEGER\b", "BIGINT", statement))
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
         return int(self._run(sql, parameters).rowcount)
@@ -162,14 +152,10 @@ class Postgres(Database):
 
     def _run(self, sql: str, parameters: Sequence[Any]) -> Any:
         self._analyse(sql)
-        if parameters:
-            numbers = count(1)
-            sql = _MARK.sub(lambda m: f"${next(numbers)}" if m[0] == "?" else m[0], sql)
+        first, *rest = sql.split("?", len(parameters))
+        numbered = first + "".join(f"${number}{part}" for number, part in enumerate(rest, 1))
         sought = [self._sought(one) if isinstance(one, str) else one for one in parameters]
-        cursor = self._session.run(sql, sought)
-        if written := _WRITTEN_TABLE.match(sql):
-            self._written[written[1]] += cursor.rowcount
-        return cursor
+        return self._session.run(numbered, sought)
 
     def _analyse(self, sql: str) -> None:
         """Tell the planner of a table that has doubled: the server's own sampling comes too late.

@@ -11,7 +11,7 @@ from operator import itemgetter
 from stocktake.ledger.database import Row
 
 INDEXED = "key", "address"  # the columns whose text a site chooses, and an index holds
-LONG_TEXTS = "CREATE TABLE long_texts (short TEXT PRIMARY KEY, whole TEXT NOT NULL)"
+LONG_TEXTS = "CREATE TABLE long_texts (short {key} PRIMARY KEY, whole TEXT NOT NULL)"
 _LONGEST = 600  # characters of up to 4 bytes; an index entry holds 2,704 bytes
 _SHORTENED = "\x01\x03"
 _ESCAPED = re.compile("\x01[\x01\x02]")

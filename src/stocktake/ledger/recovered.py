@@ -11,7 +11,9 @@ def latest_pages(ledger: Ledger, keys: Iterable[str]) -> dict[str, Capture]:
     """Each item's own page as it was last fetched, whether or not it could be read."""
     keys = list(keys)
     newest: dict[str, int] = dict(
-        ledger.db.among("SELECT key, MAX(evidence) FROM history WHERE key IN () GROUP BY key", keys)
+        ledger.db.among(
+            "SELECT key, MAX(evidence) FROM versions WHERE key IN () GROUP BY key", keys
+        )
     )
     for key, item in ledger.items.get(keys).items():
         newest[key] = max(newest.get(key) or 0, item.last.evidence if item.last else 0)

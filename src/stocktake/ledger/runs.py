@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from stocktake.ledger.codec import dump, load
 from stocktake.ledger.database import Database
+from stocktake.ledger.presence import PresenceStore
 from stocktake.model.errors import UsageError
 from stocktake.model.report import FULL_RUNS, FieldCounts, Report, RunKind, Trend
 from stocktake.model.times import instant, iso
@@ -18,6 +19,7 @@ from stocktake.model.times import instant, iso
 Moment: TypeAlias = int | str | datetime | date  # a run's number, or a time
 TREND_JOBS = 30
 _BOOKMARK = re.compile(r"([0-9]{1,18})@\S+")
+_HEAD = "run, kind, started_at, finished_at, seen_at, first_evidence"
 _FULL = f"kind IN {FULL_RUNS}"
 _ENDED = (  # newest first; only the latest may still be running
     "attempts WHERE run IS NOT NULL OR error IS NOT NULL "
@@ -30,11 +32,13 @@ class RunHead(Struct, frozen=True):
     kind: RunKind
     started_at: float
     finished_at: float
+    seen_at: float  # the time of its observations: its start, unless they all say otherwise
+    first_evidence: int
 
 
 class Runs:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, presence: PresenceStore) -> None:
+        self._db, self._presence = db, presence
         self._heads: dict[int, RunHead] = {}
 
     def latest(self) -> int:
@@ -52,13 +56,9 @@ class Runs:
     def of_kind(self, kind: RunKind) -> set[int]:
         return {run for (run,) in self._db.rows("SELECT run FROM runs WHERE kind = ?", [kind])}
 
-    def expect(self, head: RunHead) -> None:
-        """Items name the run that is being committed before it has a row."""
-        self._heads[head.run] = head
-
     def head(self, run: int) -> RunHead:
         if run not in self._heads:
-            sql = "SELECT run, kind, started_at, finished_at FROM runs WHERE run = ?"
+            sql = f"SELECT {_HEAD} FROM runs WHERE run = ?"
             self._heads[run] = RunHead(*self._db.rows(sql, [run])[0])
         return self._heads[run]
 
@@ -108,11 +108,14 @@ class Runs:
         return max(now, self._db.value(sql) or now)
 
     def add(self, head: RunHead, parsers: dict[str, str], report: Report) -> None:
-        self._heads.pop(head.run, None)
+        """With it goes all that the run did to the items' presence."""
+        self._presence.save()
         row = *msgspec.structs.astuple(head), dump(parsers), dump(report.fields), dump(report)
-        self._db.insert(
-            "runs", "run, kind, started_at, finished_at, parsers, fields, report", [row]
-        )
+        self._db.insert("runs", f"{_HEAD}, parsers, fields, report", [row])
+
+    def next_evidence(self) -> int:
+        newest = self._db.value("SELECT MAX(id) FROM evidence") or 0
+        return max(newest + 1, self.head(run).first_evidence if (run := self.latest()) else 0)
 
     def add_by_hand(self, kind: RunKind, source: str, now: float) -> None:
         """A review or a revert, as the next run."""
@@ -120,7 +123,8 @@ class Runs:
         report = Report(
             run=run, source=source, kind=kind, started_at=iso(now), finished_at=iso(now)
         )
-        self.add(RunHead(run, kind, now, now), self.parser_versions(run - 1), report)
+        head = RunHead(run, kind, now, now, now, self.next_evidence())
+        self.add(head, self.parser_versions(run - 1), report)
 
     def begin_attempt(self, now: float) -> int:
         attempt = int(self._db.value("SELECT MAX(id) FROM attempts") or 0) + 1

@@ -1,101 +1,99 @@
-"""The ledger's tables, and the steps that bring an older ledger up to date.
+"""The ledger's tables. They are not an interface: the views of `views.py` are."""
 
-A released step is never edited: a change of format is a new step at the end of `MIGRATIONS`.
-"""
+from stocktake.ledger.database import Database, replacing
 
-from collections.abc import Callable
-
-from stocktake.ledger.database import Database
-from stocktake.model.errors import LedgerError
-
-_FIRST = """
-CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+TABLES = """
+CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- A job that was started. It has a run once it commits.
-CREATE TABLE attempts (id {id} PRIMARY KEY, started_at {real} NOT NULL, run INTEGER, error TEXT);
+CREATE TABLE IF NOT EXISTS attempts (
+    id {id} PRIMARY KEY, started_at {real} NOT NULL, run BIGINT, error TEXT
+);
 
-CREATE TABLE runs (
-    run INTEGER PRIMARY KEY, kind TEXT NOT NULL,
-    started_at {real} NOT NULL, finished_at {real} NOT NULL,
+-- `seen_at` is the time of its observations, and `first_evidence` the lowest id among them.
+CREATE TABLE IF NOT EXISTS runs (
+    run {id} PRIMARY KEY, kind TEXT NOT NULL, started_at {real} NOT NULL,
+    finished_at {real} NOT NULL, seen_at {real}, first_evidence BIGINT,
     parsers TEXT NOT NULL, fields TEXT NOT NULL, report TEXT NOT NULL
 );
 
 -- The parsers, places and scope that stood before a run changed them, for a revert.
-CREATE TABLE former_rules (run INTEGER PRIMARY KEY, rules TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS former_rules (run {id} PRIMARY KEY, rules TEXT NOT NULL);
 
-CREATE TABLE items (
-    key {key} PRIMARY KEY, vals TEXT NOT NULL, status TEXT NOT NULL,
-    address TEXT, currencies TEXT, standing TEXT
+-- While `first_run` is set, the row is also the item's first version, and `history` has none.
+-- Then `first_crc`, of `vals`, is what shows damage.
+CREATE TABLE IF NOT EXISTS items (
+    key {key} PRIMARY KEY, number BIGINT, vals TEXT NOT NULL, status TEXT NOT NULL, segment TEXT,
+    address {key}, currencies TEXT, flags TEXT,
+    first_run BIGINT, first_evidence BIGINT, first_entry TEXT, first_crc BIGINT
 );
-CREATE INDEX items_by_address ON items (address) WHERE address IS NOT NULL;
-CREATE INDEX items_irregular ON items (key) WHERE standing IS NOT NULL;
+CREATE UNIQUE INDEX IF NOT EXISTS items_by_number ON items (number);
+CREATE INDEX IF NOT EXISTS items_by_address ON items (address) WHERE address IS NOT NULL;
+CREATE INDEX IF NOT EXISTS items_irregular ON items (key) WHERE flags IS NOT NULL;
+CREATE INDEX IF NOT EXISTS items_as_new ON items (first_run, key) WHERE first_run IS NOT NULL;
 
--- The few bytes of an item that every run rewrites. `run` and `evidence` are its latest complete
--- reading, and `offered` is set only within a commit, on the items that have to be decided.
-CREATE TABLE presence (
-    key {key} PRIMARY KEY, offered BIGINT, digest BIGINT, run INTEGER NOT NULL, evidence BIGINT,
-    routes INTEGER NOT NULL, status TEXT, segment TEXT, shape TEXT, layout BIGINT,
-    sold_out INTEGER, first_run INTEGER
-) {clustered};
-
-CREATE TABLE layouts (id BIGINT PRIMARY KEY, layout TEXT NOT NULL);
+-- What every run rewrites of every item: see `model/presence.py`.
+CREATE TABLE IF NOT EXISTS presence (chunk {id} PRIMARY KEY, packed {blob} NOT NULL);
+CREATE TABLE IF NOT EXISTS profiles (id {id} PRIMARY KEY, profile TEXT NOT NULL);
 
 -- An item as a run left it, whenever an export would show a difference.
-CREATE TABLE history (
-    key {key} NOT NULL, run INTEGER NOT NULL, status TEXT NOT NULL, vals TEXT NOT NULL,
-    standing TEXT, evidence BIGINT, entry TEXT NOT NULL, changed INTEGER NOT NULL,
-    PRIMARY KEY (key, run)
+CREATE TABLE IF NOT EXISTS history (
+    key {key} NOT NULL, run BIGINT NOT NULL, status TEXT NOT NULL, vals TEXT NOT NULL,
+    currencies TEXT, flags TEXT, evidence BIGINT, entry TEXT NOT NULL, changed BIGINT NOT NULL,
+    unknown BIGINT NOT NULL DEFAULT 0, held BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (key, run)
 );
-CREATE INDEX history_changes ON history (run, key) WHERE changed = 1;
+CREATE INDEX IF NOT EXISTS history_changes ON history (run, key) WHERE changed = 1;
+CREATE INDEX IF NOT EXISTS history_unknown ON history (run, key) WHERE unknown = 1;
+CREATE INDEX IF NOT EXISTS history_held ON history (run, key) WHERE held = 1;
+CREATE INDEX IF NOT EXISTS history_gone ON history (run, key) WHERE status = 'gone';
 
-CREATE TABLE evidence (
-    id {id} PRIMARY KEY, observed_at {real} NOT NULL, url TEXT, status INTEGER, hash TEXT,
-    headers TEXT, route TEXT, cited INTEGER NOT NULL DEFAULT 0
+-- The whole past.
+CREATE VIEW versions AS
+SELECT key, run, status, vals, currencies, flags, evidence, entry, changed, unknown, held
+FROM history UNION ALL
+SELECT key, first_run, status, vals, currencies, flags, first_evidence,
+    COALESCE(first_entry, '{{"new":true}}'), CAST(1 AS BIGINT), CAST(0 AS BIGINT), CAST(0 AS BIGINT)
+FROM items WHERE first_run IS NOT NULL;
+
+-- What the run `replay` found on the pages of the earlier `run`.
+CREATE TABLE IF NOT EXISTS recovered (
+    key {key} NOT NULL, field TEXT NOT NULL, run BIGINT NOT NULL, replay BIGINT NOT NULL,
+    evidence BIGINT NOT NULL, value TEXT NOT NULL, currency TEXT, PRIMARY KEY (key, field, run)
 );
-CREATE INDEX evidence_uncited ON evidence (id) WHERE cited = 0;
+
+-- Addresses that a run listed and could not read, and at which no item was known.
+CREATE TABLE IF NOT EXISTS unread (
+    run BIGINT NOT NULL, address {key} NOT NULL, routes BIGINT NOT NULL,
+    failure TEXT, status BIGINT, evidence BIGINT, PRIMARY KEY (run, address)
+);
+
+CREATE TABLE IF NOT EXISTS evidence (
+    id {id} PRIMARY KEY, observed_at {real} NOT NULL, url TEXT, status BIGINT, hash {key},
+    headers TEXT, route TEXT, file TEXT, cited BIGINT NOT NULL DEFAULT 0
+);
+CREATE INDEX IF NOT EXISTS evidence_uncited ON evidence (id) WHERE cited = 0;
 
 -- `dictionary` is the hash of the page that this one was compressed against.
-CREATE TABLE archived (
-    hash TEXT PRIMARY KEY, stored_at {real} NOT NULL, dictionary TEXT,
-    pinned INTEGER NOT NULL DEFAULT 0, store INTEGER
+CREATE TABLE IF NOT EXISTS archived (
+    hash {key} PRIMARY KEY, stored_at {real} NOT NULL, dictionary TEXT,
+    pinned BIGINT NOT NULL DEFAULT 0, store BIGINT, kept_until {real}
 ) {clustered};
-CREATE INDEX archived_unpinned ON archived (stored_at) WHERE pinned = 0;
-CREATE TABLE bodies (hash TEXT PRIMARY KEY, body {blob} NOT NULL);
+CREATE INDEX IF NOT EXISTS archived_unpinned ON archived (stored_at) WHERE pinned = 0;
+CREATE TABLE IF NOT EXISTS bodies (hash {key} PRIMARY KEY, body {blob} NOT NULL);
 
 -- The last complete body of each address, with its validators.
-CREATE TABLE pages (address TEXT PRIMARY KEY, hash TEXT NOT NULL, known {blob} NOT NULL);
-
--- Addresses that the latest collection listed and could not read, for a retry.
-CREATE TABLE strays (address TEXT PRIMARY KEY, routes INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS pages (
+    address {key} PRIMARY KEY, hash {key} NOT NULL, known {blob} NOT NULL
+);
 
 -- The folders and buckets that have held bodies. `address` is as the source file spelled it.
-CREATE TABLE stores (id INTEGER PRIMARY KEY, address TEXT NOT NULL, folder TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS stores (
+    id {id} PRIMARY KEY, address TEXT NOT NULL, folder TEXT NOT NULL
+);
 
 -- Pages that the archive has let go of, and whose files are yet to be deleted.
-CREATE TABLE dropped (hash TEXT NOT NULL, dictionary TEXT, store INTEGER NOT NULL)
+CREATE TABLE IF NOT EXISTS dropped (hash {key} NOT NULL, dictionary TEXT, store BIGINT NOT NULL)
 """
-
-MIGRATIONS: list[Callable[[Database], None]] = [lambda db: db.define(_FIRST)]
-
-
-def format_of(db: Database) -> int:
-    """0 for a database that holds no ledger."""
-    if not db.has_table("presence"):
-        return 0
-    found = int(db.value("SELECT value FROM meta WHERE name = 'format'"))
-    if found > len(MIGRATIONS):
-        raise LedgerError(
-            f"{db.name} has format {found}, and this stocktake reads up to {len(MIGRATIONS)}. "
-            "Upgrade stocktake."
-        )
-    return found
-
-
-def migrate(db: Database) -> None:
-    """Call it within a transaction, so that a ledger is never between two formats."""
-    for step in MIGRATIONS[format_of(db) :]:
-        step(db)
-    write_meta(db, "format", str(len(MIGRATIONS)))
 
 
 def read_meta(db: Database, name: str) -> str | None:
@@ -104,8 +102,4 @@ def read_meta(db: Database, name: str) -> str | None:
 
 
 def write_meta(db: Database, name: str, value: str) -> None:
-    db.execute(
-        "INSERT INTO meta (name, value) VALUES (?, ?) "
-        "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-        [name, value],
-    )
+    db.insert("meta", "name, value", [(name, value)], replacing("name", "value"))

@@ -35,6 +35,7 @@ class SQLite(Database):
             "id": "INTEGER",
             "clustered": "WITHOUT ROWID",
             "staging": "staging.",
+            "scratch": "",
         }
     )
 

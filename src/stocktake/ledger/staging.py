@@ -2,50 +2,45 @@
 
 import time
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import count, repeat
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stocktake.decide.diff import Diff
 from stocktake.ledger.archive import ArchiveWriter
 from stocktake.ledger.codec import dump, dump_optional, load
 from stocktake.ledger.database import Database, Row
 from stocktake.ledger.frontier import Frontier
 from stocktake.ledger.ledger import Ledger
 from stocktake.ledger.schema import read_meta, write_meta
+from stocktake.ledger.sightings import BRIEF, SIGHTING
 from stocktake.model.errors import LedgerError
-from stocktake.model.items import FAILED_PAGE, PAGE
-from stocktake.model.observation import Unknown, encode_json
-from stocktake.model.staged import Capture, Packed, Visit
+from stocktake.model.staged import Batch, Capture, Visit
 from stocktake.model.times import DAY
 
-_TABLES = "staging_head", "staged", "frontier", "ranks", "listings", "expected"
+_TABLES = "staging_head", "staged", "frontier", "ranks", "listings"
 _DEFINITION = """
 CREATE TABLE {staging}staging_head (token TEXT NOT NULL);
 
--- A sighting. Its body is a reading, the failure of a page, or nothing for a bare listing.
+-- A sighting. Its body is a reading, a failure, or nothing.
 CREATE TABLE {staging}staged (
-    key {key} NOT NULL, origin INTEGER NOT NULL, routes INTEGER NOT NULL, evidence BIGINT,
-    digest BIGINT NOT NULL, position BIGINT, address TEXT, status INTEGER, redirected INTEGER,
-    body {blob}
-);
+    key {key} NOT NULL, kind TEXT NOT NULL, routes BIGINT NOT NULL, evidence BIGINT,
+    digest BIGINT NOT NULL, said_at {real}, position BIGINT, body {blob}, address {key},
+    status BIGINT, redirected BIGINT
+) {scratch};
 
 CREATE TABLE {staging}frontier (
-    id {id} PRIMARY KEY, address TEXT NOT NULL UNIQUE, routes INTEGER NOT NULL, outcome TEXT,
-    failure {blob}, status INTEGER, evidence BIGINT, redirected INTEGER
-);
-CREATE TABLE {staging}ranks (route INTEGER NOT NULL, address TEXT NOT NULL, position BIGINT);
-CREATE TABLE {staging}listings (request BIGINT PRIMARY KEY, evidence BIGINT NOT NULL);
-CREATE TABLE {staging}expected (
-    address TEXT NOT NULL, key {key} NOT NULL, PRIMARY KEY (address, key)
-)
+    id {id} PRIMARY KEY, address {key} NOT NULL UNIQUE, routes BIGINT NOT NULL, outcome TEXT,
+    failure {blob}, status BIGINT, evidence BIGINT, redirected BIGINT
+) {scratch};
+CREATE TABLE {staging}ranks (routes BIGINT NOT NULL, address {key} NOT NULL, position BIGINT);
+CREATE TABLE {staging}listings (request BIGINT PRIMARY KEY, evidence BIGINT NOT NULL)
 """
-FAILURE_DIGEST, NOT_DUE_DIGEST, LISTED_DIGEST = 1, 2, 3
 _FLUSH_SECONDS, _FLUSH_ROWS, _FLUSH_BYTES = 1.0, 50_000, 48_000_000
-_ROW = "key, digest, body, origin, routes, evidence, position"
-_SIGHTING = f"{_ROW}, address, status, redirected"
+_ROW = "key, kind, routes, evidence, digest, position, body"  # all that most rows have
 
 
 class Head(Struct, frozen=True):
@@ -68,12 +63,13 @@ def has_resumable_run(ledger: Ledger) -> bool:
 class Staging:
     """Collects in memory, and writes about once a second. A route is its place in the run's list.
 
-    An interrupted run with the same `fingerprint` is resumed; an empty one never is.
+    An interrupted run with the same `fingerprint` is resumed; an empty one never is. With a
+    `lone_route`, whose rows link to no pages, the rows that `diff` confirms are not staged.
     """
 
-    def __init__(self, ledger: Ledger, fingerprint: str, now: float) -> None:
-        self.db = ledger.db
-        self._next_evidence = int(self.db.value("SELECT MAX(id) FROM evidence") or 0) + 1
+    def __init__(self, ledger: Ledger, fingerprint: str, now: float, lone_route: bool) -> None:
+        self.ledger, self.db, self._lone_route = ledger, ledger.db, lone_route
+        self._next_evidence = ledger.runs.next_evidence()
         earlier = self._resumable(fingerprint)
         self.resumed = earlier is not None
         self.head = earlier or Head(uuid.uuid4().hex, fingerprint, now, self._next_evidence)
@@ -82,6 +78,9 @@ class Staging:
         else:
             self._begin()
         self.frontier = Frontier(self.db)
+        self.run = ledger.runs.latest() + 1
+        self.diff = Diff(ledger.presence.whole, self.run, self.head.started_at)
+        self._newest = self.head.started_at if earlier else 0.0
         self._archive = ArchiveWriter(ledger.archive)
         self._evidence: list[Row] = []
         self._rows: list[Row] = []
@@ -126,7 +125,7 @@ class Staging:
                 fresh,
             )
             self.db.execute(
-                f"DELETE FROM staged WHERE origin <> {PAGE} "
+                "DELETE FROM staged WHERE kind <> 'page' "
                 "OR NOT EXISTS (SELECT 1 FROM frontier WHERE frontier.address = staged.address)"
             )
             self.db.execute("UPDATE frontier SET routes = 0")
@@ -138,47 +137,55 @@ class Staging:
     def add_evidence(self, capture: Capture) -> int:
         evidence, self._next_evidence = self._next_evidence, self._next_evidence + 1
         headers = dump_optional(capture.headers or None)
-        where = capture.url, capture.status, capture.hash, headers, capture.route
+        where = capture.url, capture.status, capture.hash, headers, capture.route, capture.file
         self._evidence.append((evidence, capture.observed_at, *where))
         self._archive.add(capture)
         return evidence
 
-    def add_rows(
-        self,
-        route: int,
-        packed: Iterable[Packed],
-        evidence: int,
-        position: int = 0,
-        address: str | None = None,
-    ) -> None:
-        """Rows of one listing or file, the first of which is at `position` in the route's order."""
-        bit, numbered = 1 << route, zip(packed, count(position))
-        if address is None:
-            self._rows += [(k, d, b, route, bit, evidence, at) for (k, d, b), at in numbered]
-        else:
+    def said_at(self, capture: Capture) -> float | None:
+        """When the site said what a cache passed on."""
+        return max(capture.observed_at, self.head.started_at) - capture.age if capture.age else None
+
+    @property
+    def seen_at(self) -> float:
+        """The run's start, unless all that it saw was said earlier."""
+        return min(self._newest or self.head.started_at, self.head.started_at)
+
+    def unconfirmed(
+        self, digests: Sequence[int], evidence: int, said_at: float | None = None
+    ) -> Sequence[int]:
+        """The positions of the rows that have to be staged."""
+        self._newest = max(self._newest, said_at or self.head.started_at)
+        if not self._lone_route:
+            return range(len(digests))
+        return self.diff.confirm(digests, 1, evidence, said_at)
+
+    def add(self, batch: Batch) -> None:
+        kind, rows, routes, evidence = batch.kind, batch.rows, batch.routes, batch.evidence
+        places = repeat(None) if batch.position is None else count(batch.position)
+        if kind == "row" and evidence and not batch.address:
+            others = self.unconfirmed([row[1] for row in rows], evidence, batch.said_at)
+            rows = rows if len(others) == len(rows) else [rows[at] for at in others]
+        elif rows:
+            self._newest = max(self._newest, batch.said_at or self.head.started_at)
+        placed = zip(rows, places, strict=False)
+        if batch.said_at or batch.address or batch.http_status:
+            where = batch.address, batch.http_status, int(batch.redirected)
             self._sightings += [
-                (*row, route, bit, evidence, at, address, None, 0) for row, at in numbered
+                (key, kind, routes, evidence, digest, batch.said_at, at, body, *where)
+                for (key, digest, body), at in placed
             ]
-
-    def add_keys(self, route: int, keys: Iterable[str], position: int = 0) -> None:
-        """Items that a route names, and says nothing more of."""
-        self._rows += [
-            (key, LISTED_DIGEST, None, route, 1 << route, None, at)
-            for at, key in enumerate(keys, position)
-        ]
-
-    def add_failure(
-        self, route: int, key: str, failure: Unknown, evidence: int, status: int | None = None
-    ) -> None:
-        """An item that the route listed, and whose page could not be read."""
-        row = key, FAILURE_DIGEST, encode_json(failure), FAILED_PAGE, 1 << route, evidence
-        self._sightings.append((*row, None, None, status, 0))
+        else:
+            self._rows += [(k, kind, routes, evidence, d, at, b) for (k, d, b), at in placed]
 
     def add_visit(self, visit: Visit) -> None:
         """The address's routes are filled in at the commit, when all have had their say."""
-        evidence = self.add_evidence(visit.capture) if visit.capture else None
-        where = visit.address, None, int(visit.redirected)
-        self._sightings += [(*row, PAGE, 0, evidence, None, *where) for row in visit.packed]
+        capture = visit.capture
+        evidence = self.add_evidence(capture) if capture else None
+        page = Batch("page", visit.packed, evidence, address=visit.address)
+        page.said_at = self.said_at(capture) if capture else None
+        page.redirected = visit.redirected
+        self.add(page)
         self.frontier.record(visit, evidence)
 
     def sibling_page(self) -> bytes | None:
@@ -208,24 +215,21 @@ class Staging:
         self._evidence, self._rows, self._sightings, self._listings = [], [], [], {}
         with self.db.transaction(durable=False):
             self._archive.write()
-            columns = "id, observed_at, url, status, hash, headers, route"
+            columns = "id, observed_at, url, status, hash, headers, route, file"
             self.db.insert("evidence", columns, evidence)
             self.db.insert("staged", _ROW, rows)
-            self.db.insert("staged", _SIGHTING, sightings)
+            self.db.insert("staged", SIGHTING, sightings)
             self.db.insert("listings", "request, evidence", listings, "ON CONFLICT DO NOTHING")
             self.frontier.write()
         self._flushed_at = time.monotonic()
 
     def index(self) -> None:
         """Once, late: sorting a million keys is quicker than keeping them sorted."""
-        self.db.define(
-            "CREATE INDEX IF NOT EXISTS {staging}staged_by_key "
-            "ON staged (key, origin, routes, evidence, digest)"
-        )
+        self.db.define(f"CREATE INDEX IF NOT EXISTS {{staging}}staged_by_key ON staged ({BRIEF})")
 
     def keys_read(self, keys: Sequence[str]) -> set[str]:
         """Those of `keys` that this run has a reading of. Call `flush` and `index` first."""
-        sql = f"SELECT key FROM staged WHERE origin >= {PAGE} AND evidence > 0 AND key IN ()"
+        sql = "SELECT key FROM staged WHERE kind IN ('page', 'row') AND key IN ()"
         return {key for (key,) in self.db.among(sql, keys)}
 
     def spend(self) -> None:
@@ -238,3 +242,5 @@ class Staging:
 
     def close(self) -> None:
         self._archive.close()
+        if not self.head.fingerprint:  # no later run could resume it
+            self.discard()

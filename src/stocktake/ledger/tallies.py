@@ -1,85 +1,87 @@
-"""The counts that coverage is stated from. The database does the counting, so size costs little."""
+"""The counts that coverage is stated from."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from random import Random
 
-from stocktake.ledger.database import Database
+from msgspec.structs import replace
+
+from stocktake.coverage.evidence import Evidence
 from stocktake.ledger.items import ACTIVE
+from stocktake.ledger.ledger import Ledger
 from stocktake.model.coverage import Group, Thirds
-
-_LOTS = 1_000_003
-_LOT = f"COALESCE(p.digest, p.evidence * 7919) % {_LOTS}"  # a digest is as good as a random number
-_SPARE_LOTS = 20
+from stocktake.model.items import RETIRED, Profile
+from stocktake.model.routes import RouteOutcome
 
 
-def groups(db: Database) -> list[Group]:
-    """The items that an export holds."""
-    rows = db.rows(
-        "SELECT segment, routes, status, sold_out, COUNT(*) FROM presence "
-        f"WHERE status IN {ACTIVE} GROUP BY segment, routes, status, sold_out"
-    )
-    return [
-        Group(name, mask, status, bool(sold), count) for name, mask, status, sold, count in rows
-    ]
+def _group(profile: Profile, routes: int) -> Group:
+    return Group(profile.segment, routes, profile.status, profile.sold_out)
 
 
-def standing_of(db: Database, keys: Iterable[str]) -> dict[str, Group]:
-    sql = "SELECT key, segment, routes, status, sold_out FROM presence WHERE key IN ()"
-    rows = db.among(sql, keys)
-    return {key: Group(name, mask, status, bool(sold)) for key, name, mask, status, sold in rows}
+def _sizes(ledger: Ledger) -> Counter[Group]:
+    """Of the items that an export holds."""
+    presence = ledger.presence.whole
+    sizes: Counter[Group] = Counter()
+    for (number, routes), n in Counter(zip(presence.profile, presence.routes, strict=True)).items():
+        if (profile := presence.profiles[number]).status not in RETIRED:
+            sizes[_group(profile, routes)] += n
+    return sizes
 
 
-def gone_but_listed(db: Database, run: int) -> dict[int, int]:
+def segments(ledger: Ledger) -> set[str]:
+    return {group.segment for group in _sizes(ledger)}
+
+
+def groups_of(ledger: Ledger, keys: Iterable[str]) -> dict[str, Group]:
+    presence = ledger.presence.whole
+    numbers = ledger.items.numbers(keys).items()
+    return {key: _group(presence.profile_of(n), presence.routes[n]) for key, n in numbers}
+
+
+def gone_but_listed(ledger: Ledger, run: int) -> Counter[int]:
     """By the routes that list them: the items that this run found to be dead links."""
-    return dict(
-        db.rows(
-            "SELECT p.routes, COUNT(*) FROM history h CROSS JOIN presence p "
-            "WHERE h.run = ? AND h.changed = 1 AND h.status = 'gone' AND p.key = h.key "
-            "AND p.routes <> 0 GROUP BY p.routes",
-            [run],
-        )
-    )
+    sql = "SELECT key FROM history WHERE run = ? AND changed = 1 AND status = 'gone'"
+    keys = [key for (key,) in ledger.db.rows(sql, [run])]
+    return Counter(item.routes for item in ledger.items.get(keys).values() if item.routes)
 
 
-def draw_listed(
-    db: Database, wanted: Mapping[str, int], listed: Mapping[str, int], taken: Iterable[str]
-) -> list[str]:
-    """Keys at random from each segment, in one pass and with no sort of the catalog."""
+def draw_listed(ledger: Ledger, wanted: Mapping[str, int], taken: Iterable[str]) -> list[str]:
+    """Keys at random, as many from each segment as are wanted."""
     if not wanted:
         return []
-    passed, left = set(taken), dict(wanted)
-    bounds = [
-        (name, _LOTS * (3 * count + _SPARE_LOTS) // listed[name]) for name, count in wanted.items()
-    ]
-    rows = db.rows(
-        f"WITH wanted (segment, bound) AS (VALUES {', '.join(['(?, ?)'] * len(bounds))}) "
-        f"SELECT {_LOT}, p.key, p.segment FROM presence p CROSS JOIN wanted w "
-        f"WHERE {_LOT} < {max(bound for _, bound in bounds)} AND p.routes <> 0 "
-        f"AND p.status = 'live' AND w.segment = p.segment AND {_LOT} < w.bound",
-        [part for pair in bounds for part in pair],
-    )
-    keys = []
-    for _, key, segment in sorted(rows):
-        if left[segment] and key not in passed:
-            left[segment] -= 1
-            keys.append(key)
-    return keys
+    presence, passed = ledger.presence.whole, set(ledger.items.numbers(taken).values())
+    pools: defaultdict[str, list[int]] = defaultdict(list)
+    live = {n: pools[p.segment] for n, p in presence.profiles.items() if p.status == "live"}
+    for number, (profile, routes) in enumerate(zip(presence.profile, presence.routes, strict=True)):
+        if routes and profile in live and number not in passed:
+            live[profile].append(number)
+    draw = Random(len(presence)).sample
+    drawn = (draw(pools[name], min(count, len(pools[name]))) for name, count in wanted.items())
+    return sorted(ledger.items.keys(number for some in drawn for number in some))
 
 
-def thirds(db: Database, route: int, others: int) -> Thirds:
-    """Of one route's order, against the routes in the mask `others`. Needs the sealed staging."""
-    places = (
-        f"SELECT key, position FROM staged WHERE origin = {route} AND position IS NOT NULL "
+def thirds(ledger: Ledger, route: int, others: int) -> Thirds:
+    """Of one route's order, against the others; both are masks. It needs the staged run."""
+    rows = ledger.db.rows(
+        "SELECT MIN(i.number) FROM ("
+        f"SELECT key, position FROM staged WHERE routes = {route} AND position IS NOT NULL "
         "UNION ALL SELECT s.key, r.position FROM ranks r CROSS JOIN staged s "
-        f"WHERE r.route = {route} AND s.address = r.address"
+        f"WHERE r.routes = {route} AND s.address = r.address) AS l JOIN items i ON i.key = l.key "
+        f"WHERE i.status IN {ACTIVE} GROUP BY i.key ORDER BY MIN(l.position), i.key"
     )
-    ranked = (
-        f"SELECT CASE WHEN MAX(p.routes & {others}) <> 0 THEN 1 ELSE 0 END AS shared, "
-        "ROW_NUMBER() OVER (ORDER BY MIN(l.position), p.key) AS place, COUNT(*) OVER () AS size "
-        f"FROM ({places}) AS l JOIN presence p ON p.key = l.key "
-        f"WHERE p.status IN {ACTIVE} GROUP BY p.key"
-    )
-    figures = db.rows(
-        "SELECT MAX(size) / 3, SUM(CASE WHEN place <= size / 3 THEN shared END), "
-        f"SUM(CASE WHEN place > size - size / 3 THEN shared END) FROM ({ranked}) AS ranked"
-    )
-    return Thirds(*(int(figure or 0) for figure in figures[0]))
+    routes, size = ledger.presence.whole.routes, len(rows) // 3
+    shared = [bool(routes[number] & others) for (number,) in rows]
+    return Thirds(size, sum(shared[:size]), sum(shared[len(rows) - size :]))
+
+
+def evidence_of(
+    ledger: Ledger, routes: Mapping[str, RouteOutcome], refuted: Iterable[str]
+) -> Evidence:
+    """What coverage is stated from, in a run or a delivery. See `decide.life.is_refuted`."""
+    sizes = _sizes(ledger)
+    # A lone route is compared with nothing but its own total, which counts what it lists.
+    for group in groups_of(ledger, refuted).values() if len(routes) > 1 else ():
+        sizes[group] -= 1
+        sizes[replace(group, refuted=True)] += 1
+    groups = [replace(group, count=count) for group, count in sizes.items() if count]
+    return Evidence(ledger.source, routes, groups)

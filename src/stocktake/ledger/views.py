@@ -4,6 +4,8 @@ from stocktake.ledger.database import Database
 from stocktake.ledger.items import ACTIVE
 from stocktake.ledger.schema import read_meta, write_meta
 from stocktake.ledger.sqlite import SQLite
+from stocktake.model.errors import LedgerError
+from stocktake.model.report import FULL_RUNS
 from stocktake.model.staged import digest_of
 from stocktake.source import Source
 from stocktake.source.fields import NUMERIC, Field
@@ -77,7 +79,15 @@ class _InPostgreSQL(_InSQLite):
             "WHERE d.refobjid = to_regclass(?) AND w.ev_class <> d.refobjid",
             [name],
         )
-        return not built_on and super().replace(db, name, query)
+        if not built_on:
+            return super().replace(db, name, query)
+        kept = ", ".join(_quoted(column, '"') for column in db.columns(name))
+        db.execute("SAVEPOINT view")
+        try:
+            db.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT {kept} FROM ({query}) AS anew")
+        except LedgerError:  # a field of it was removed, or has another type
+            db.execute("ROLLBACK TO view")
+        return False
 
     def number(self, text: str) -> str:
         # A value from before the field had this type would make the whole view fail.
@@ -106,9 +116,9 @@ def _fields(sql: _InSQLite, source: Source, values: str) -> str:
 
 def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
     member, number, moment = sql.member, sql.number, sql.moment
-    latest_full = "(SELECT MAX(started_at) FROM runs WHERE kind IN ('collect', 'ingest'))"
-    seen_at = f"COALESCE({number(member('i.standing', 'seen_at'))}, {latest_full})"
-    confirmation = sql.member_named_by(member("i.standing", "confirmed"), "u.key")
+    latest_full = f"(SELECT seen_at FROM runs WHERE kind IN {FULL_RUNS} ORDER BY run DESC LIMIT 1)"
+    seen_at = f"COALESCE({number(member('i.flags', 'seen_at'))}, {latest_full})"
+    confirmation = sql.member_named_by(member("i.flags", "confirmed"), "u.key")
     own_evidence = number(sql.member_named_by(member("h.entry", "evidence"), "c.key"))
     counts, coverage = member("r.report", "items"), member("r.report", "coverage")
     completeness = member(coverage, "completeness")
@@ -119,14 +129,14 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
     return {
         "catalog": f"""
             SELECT {_fields(sql, source, "i.vals")}, i.key AS _key, i.status AS _status,
-                {member("i.standing", "unknown")} AS _unknown, {moment(seen_at)} AS _last_seen_at
+                {member("i.flags", "unknown")} AS _unknown, {moment(seen_at)} AS _last_seen_at
             FROM items i WHERE i.status IN {ACTIVE}""",
         "catalog_history": f"""
             SELECT {_fields(sql, source, "h.vals")}, h.key AS _key,
                 CASE WHEN h.status IN {ACTIVE} THEN 'live' ELSE h.status END AS _status,
                 h.run AS _from_run, n.run AS _to_run,
                 {moment("r.finished_at")} AS _valid_from, {moment("n.finished_at")} AS _valid_to
-            FROM history h JOIN runs r ON r.run = h.run
+            FROM versions h JOIN runs r ON r.run = h.run
             LEFT JOIN runs n ON n.run = (
                 SELECT MIN(run) FROM history WHERE key = h.key AND run > h.run AND changed = 1)
             WHERE h.changed = 1""",
@@ -142,8 +152,8 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
             SELECT i.key AS key, u.key AS field, u.value AS reason,
                 {sql.member_named_by("i.vals", "u.key")} AS value,
                 {moment(number(sql.second(confirmation)))} AS confirmed_at
-            FROM items i CROSS JOIN {sql.members(member("i.standing", "unknown"))} u
-            WHERE i.standing IS NOT NULL AND i.status IN {ACTIVE}""",
+            FROM items i CROSS JOIN {sql.members(member("i.flags", "unknown"))} u
+            WHERE i.flags IS NOT NULL AND i.status IN {ACTIVE}""",
         "run_summary": f"""
             SELECT r.run AS run, r.kind AS kind, {moment("r.started_at")} AS started_at,
                 {moment("r.finished_at")} AS finished_at,

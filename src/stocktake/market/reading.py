@@ -41,7 +41,7 @@ def period_news(ledger: Ledger, since: Moment, now: float) -> tuple[Period, list
     lines = list(news_of(source, period, ledger.export(everything=True), now))
     own = my_prices(source, ledger.export(), now)
     lines += [period.undercut(offer, mine) for offer, mine, is_under in own if is_under]
-    for address, _ in chain.from_iterable(ledger.items.strays()):
+    for address, _ in chain.from_iterable(ledger.items.unread()):
         unread = News(kind="unchecked", source=source.name, key=address, url=address)
         unread.note = "never read"
         lines.append(unread)

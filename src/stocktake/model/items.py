@@ -12,15 +12,18 @@ RETIRED = "gone", "out_of_scope"  # the statuses that an export leaves out
 # from a complete listing.
 Sign: TypeAlias = Literal["dead", "displaced", "absent"]
 
-# Where a sighting came from. Rows of a listing count from 0, by their route's place in the file.
-PAGE = -1
-FAILED_PAGE = -2
-PAGE_NOT_DUE = -3
+# An item's own page, a row of a listing or file, its bare name in a listing, a page or row that
+# gave no reading of it, or a page that was not due.
+Kind: TypeAlias = Literal["page", "row", "listed", "failed", "skipped"]
+PAGE_RANK = -1  # it outranks every route
+# Why a run has no value for a field: it was observed and has none, or wasn't, or wasn't due.
+Gap: TypeAlias = Literal["empty", "unknown", "not_due"]
+Gaps: TypeAlias = tuple[tuple[str, Gap], ...]  # by field
 
 
 class Confirmation(Struct, frozen=True, gc=False, array_like=True):
     run: int
-    at: float  # when that run began
+    at: float  # when the source said it, or else when that run began
     evidence: int
 
 
@@ -38,15 +41,14 @@ class Hold(Struct, frozen=True, omit_defaults=True):
     lessons: dict[str, Any] = field(default_factory=dict)  # by gate, should a review accept it
 
 
-class Standing(Struct, omit_defaults=True):
+class Flags(Struct, omit_defaults=True):
     """Whatever is irregular about an item. For most items, most of the time, nothing is."""
 
     unknown: dict[str, Reason] = field(default_factory=dict)  # not confirmed by the latest run
     # For values whose latest confirmation is not the item's latest page or row.
     confirmed: dict[str, Confirmation] = field(default_factory=dict)
     held: dict[str, Hold] = field(default_factory=dict)
-    misses: dict[str, int] = field(default_factory=dict)  # complete pages in a row without a value
-    # For fields on which sightings last disagreed: the origin that won.
+    # For fields on which sightings last disagreed: the rank of the one that won.
     disputed: dict[str, int] = field(default_factory=dict)
     # None says that every full run since this was written has seen the item, which is what lets
     # an unchanged run write no history.
@@ -64,42 +66,57 @@ class Item(Struct, gc=False):
     segment: str = ""
     address: str | None = None  # its own page
     currencies: dict[str, str] | None = None
-    standing: Standing | None = None
+    flags: Flags | None = None
     last: Confirmation | None = None  # its latest complete page or row
+    number: int = -1  # its place in `Presence`, once it is stored
+    routes: int = 0  # one bit for each route that listed it in the latest run
 
     def confirmation(self, name: str) -> Confirmation | None:
         """When a field was last observed completely."""
-        standing = self.standing
-        if standing is None:
+        flags = self.flags
+        if flags is None:
             return self.last
-        return standing.confirmed.get(name, None if name in standing.unknown else self.last)
+        return flags.confirmed.get(name, None if name in flags.unknown else self.last)
 
 
 class Sighting(Struct, gc=False):
     """One page or row that spoke of an item in this run, or failed to."""
 
-    origin: int
-    routes: int  # one bit for each route that led to it
-    evidence: int | None
+    key: str  # "" until `identify` names it
+    kind: Kind
+    routes: int = 0  # one bit for each route that led to it
+    evidence: int | None = None
+    digest: int = 0
+    said_at: float | None = None  # when the source said it, if that was not just now
     reading: Reading | None = None
-    layout: Layout | None = None
-    address: str | None = None
     failure: Unknown | None = None
+    address: str | None = None  # the item's page
     http_status: int | None = None
     redirected: bool = False
+    position: int | None = None  # in its route's order
+
+    @property
+    def rank(self) -> int:
+        """Whose word counts first: the page's, then each route's in the order of the file."""
+        return PAGE_RANK if self.kind == "page" else self.routes.bit_length() - 1
+
+    @property
+    def layout(self) -> Layout | None:
+        return self.reading.layout if self.reading else None
 
 
-class Case(Struct, gc=False):
-    """An item that needs deciding: it is new, or differs from what was accepted, or is missing."""
+class Profile(Struct, frozen=True, gc=False, array_like=True):
+    """All that the gates and the coverage ask of an unchanged item. Many items share one."""
 
-    key: str
-    item: Item | None
-    sightings: list[Sighting]
-    digest: int | None = None  # of all its sightings
+    status: Status
+    segment: str
+    gaps: Gaps = ()  # every other field had a value
+    layout: Layout | None = None
+    sold_out: bool = False
 
 
 class Entry(Struct, omit_defaults=True):
-    """What happened to an item in one run. Its values and standing are stored beside this."""
+    """What happened to an item in one run. Its values and flags are stored beside this."""
 
     new: bool = False  # then every value is a change from nothing
     changed: dict[str, Any] = field(default_factory=dict)  # field -> the previous value
@@ -117,11 +134,10 @@ class Outcome(Struct, gc=False):
     item: Item
     entry: Entry | None = None  # None when history has nothing to add
     evidence: int | None = None
-    routes: int = 0
-    # The same digest in a later run means the same outcome, so that run need not decide again.
-    digest: int | None = None
-    # A letter per field of the source: v has a value, - has none, ? is unknown, . was not due.
-    shape: str = ""
+    # A verdict or a revert gives none of the rest, and so the next run decides the item again.
+    profile: Profile | None = None
+    digest: int = 0  # the same one in a later run means the same outcome
+    as_stored: bool = False  # but for its latest confirmation
 
 
 class Past(Struct, gc=False):
@@ -131,7 +147,8 @@ class Past(Struct, gc=False):
     run: int
     status: Status
     values: dict[str, Any]
-    standing: Standing | None
+    currencies: dict[str, str] | None
+    flags: Flags | None
     evidence: int | None
     entry: Entry
 

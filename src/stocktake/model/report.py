@@ -10,7 +10,7 @@ from stocktake.model.coverage import Coverage
 from stocktake.model.notebook import html_table
 from stocktake.model.routes import RouteOutcome
 
-RunKind: TypeAlias = Literal["collect", "ingest", "retry", "review", "revert"]
+RunKind: TypeAlias = Literal["collect", "ingest", "retry", "review", "revert", "replay"]
 FULL_RUNS = ("collect", "ingest")  # the kinds that speak of every item
 
 

@@ -51,6 +51,7 @@ class Observed(Struct, kw_only=True):
     source_url: str | None = None
     http_status: int | None = None
     content_hash: str | None = None
+    file: str | None = None  # that it was ingested from
     parser_version: str | None = None
 
 

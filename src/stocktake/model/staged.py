@@ -1,11 +1,12 @@
 """What a collector hands to the ledger, in the form in which it is stored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 from xxhash import xxh3_64_intdigest
 
+from stocktake.model.items import Kind
 from stocktake.model.observation import Reading, Unknown, encode_json
 
 Packed: TypeAlias = tuple[str, int, bytes]  # a reading's key, digest and JSON
@@ -59,6 +60,28 @@ class Capture(Struct, gc=False):
     route: str | None = None  # the route that it is a listing of
     compressed: bool = False  # `body` is: by the site as gzip, or against the run's sibling page
     age: float = 0.0  # seconds for which a cache had kept the reply
+    file: str | None = None  # that it was ingested from
+
+
+class Batch(Struct, gc=False):
+    """Sightings that share their evidence. Every way in stages these, and nothing else."""
+
+    kind: Kind
+    rows: Sequence[Packed]
+    evidence: int | None
+    routes: int = 0  # the bit of the route that gave it
+    position: int | None = None  # of the first row, in that route's order
+    said_at: float | None = None  # when the source said it, if that was not just now
+    address: str | None = None  # the page that it is, or that it links to
+    http_status: int | None = None
+    redirected: bool = False
+
+
+def bare(kind: Kind, keys: Iterable[str], failure: Unknown | None = None) -> list[Packed]:
+    """Rows that hold no reading."""
+    body = encode_json(failure) if failure else b""
+    digest = digest_of(kind.encode())
+    return [(key, digest, body) for key in keys]
 
 
 class KnownPage(Struct, gc=False, array_like=True):
@@ -88,3 +111,16 @@ class Visit(Struct, gc=False):
     retry: bool = False
     redirected: bool = False
     known: KnownPage | None = None  # to remember, if it differs from what is remembered
+
+
+class Asked(Struct, gc=False):
+    """An address of the frontier, once the run has fetched all that it will."""
+
+    address: str
+    routes: int  # that listed it
+    outcome: PageOutcome | None = None
+    failure: Unknown | None = None
+    http_status: int | None = None
+    evidence: int | None = None
+    redirected: bool = False
+    landed_at: str | None = None

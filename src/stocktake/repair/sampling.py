@@ -57,12 +57,12 @@ class Sorted:
 
 
 def _is_unknown(item: Item, name: str) -> bool:
-    return bool(item.standing and name in item.standing.unknown)
+    return bool(item.flags and name in item.flags.unknown)
 
 
 def _is_misread(item: Item, name: str) -> bool:
     """The selector finds something else. A change that trade could make is for a review."""
-    hold = item.standing.held.get(name) if item.standing else None
+    hold = item.flags.held.get(name) if item.flags else None
     if hold is None or hold.cause in ("parser", "currency"):
         return False
     return hold.cause == "place" or not is_near(ratio(item.values[name], hold.value))
@@ -101,7 +101,7 @@ class Sample:
         size = 0
         for key in self._drawn:
             item, capture = items[key], pages.get(key)
-            reasons = item.standing.unknown.values() if item.standing else ()
+            reasons = item.flags.unknown.values() if item.flags else ()
             if reasons and not any(reason in _BROKEN for reason in reasons):
                 continue
             reply = self._reply(capture) if capture else None

@@ -1,6 +1,5 @@
 """States a run's coverage, and keeps the standing watch. It runs within the commit."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
@@ -15,6 +14,7 @@ from stocktake.coverage.grades import TOLERANCE, known_from
 from stocktake.coverage.ratio import Claim, watch_ratio
 from stocktake.coverage.sentinels import check_sentinels, sentinel_of, stays, vacancies
 from stocktake.coverage.statement import state_coverage
+from stocktake.decide.counts import Counts as ItemTotals
 from stocktake.ledger import Ledger, tallies
 from stocktake.model.alerts import Alert
 from stocktake.model.coverage import (
@@ -26,8 +26,6 @@ from stocktake.model.coverage import (
     Thirds,
     Watch,
 )
-from stocktake.run.grouping import evidence_of
-from stocktake.run.strays import Unread
 
 
 class Assessment(Struct):
@@ -37,17 +35,18 @@ class Assessment(Struct):
     notices: list[Alert]
 
 
-def assess(
-    ledger: Ledger, run: int, collected: Collected, unread: Unread, earlier: Watch
+def assess_coverage(
+    ledger: Ledger, run: int, collected: Collected, items: ItemTotals, capped: int, earlier: Watch
 ) -> Assessment:
     source, terms = ledger.source, ledger.source.contract
-    evidence = evidence_of(ledger, collected.routes, unread.refuted)
-    not_items = unread.not_items + Counter(tallies.gone_but_listed(ledger.db, run))
-    counts = replace(evidence.counts(unread.missed, not_items), probe=collected.probe)
-    if capped := collected.capped:
+    evidence = tallies.evidence_of(ledger, collected.routes, items.refuted)
+    not_items = items.unread.not_items + tallies.gone_but_listed(ledger, run)
+    missed = items.unread.missed + items.only_listed
+    counts = replace(evidence.counts(missed, not_items), probe=collected.probe)
+    if capped:
         counts = replace(counts, unresolved=(*counts.unresolved, f"{capped:,} lists of variants"))
     counts = replace(counts, thirds=_rank_figures(ledger, evidence, counts))
-    sitemap = _sitemap_count(ledger, evidence, unread.missed)
+    sitemap = _sitemap_count(ledger, evidence, missed)
 
     # Counts of another scope, or by another field, are no baseline.
     subject = f"{collected.scope_version} {source.item.segment or ''}"
@@ -71,7 +70,7 @@ def assess(
     panel = tuple(sentinel.key for sentinel in sentinels if not sentinel.named)
     watch = replace(watch, ratios=ratios, panel=panel)
     # A scope that waits for review may be a typo, and must neither end a baseline nor begin one.
-    if any(alert.kind == "scope_changed" for alert in collected.alerts):
+    if items.excluded.count:
         watch = earlier
     return Assessment(coverage, watch, [*alerts, *missing, *short], notices)
 
@@ -84,8 +83,8 @@ def _rank_figures(ledger: Ledger, evidence: Evidence, counts: Counts) -> dict[st
     figures = {}
     for name, other in filled, filled[::-1]:
         bits = [bit for bit in evidence.bits.values() if bit & evidence.lists[name]]
-        longest = max(bits, key=evidence.listed).bit_length() - 1
-        figures[name] = tallies.thirds(ledger.db, longest, evidence.lists[other])
+        longest = max(bits, key=evidence.listed)
+        figures[name] = tallies.thirds(ledger, longest, evidence.lists[other])
     return figures
 
 
@@ -126,12 +125,12 @@ def _sentinels(ledger: Ledger, panel: tuple[str, ...], marks: Mapping[str, Mark]
     names = list(dict.fromkeys(map(str, item.sentinels)))
 
     def looked_up(keys: list[str], named: bool = False) -> list[Sentinel]:
-        found = tallies.standing_of(ledger.db, keys)
+        found = tallies.groups_of(ledger, keys)
         return [sentinel_of(key, found.get(key), named) for key in keys]
 
     named = set(names)
     kept = list(filter(stays, looked_up([key for key in panel if key not in named])))[:size]
     listed = {name: mark.listed for name, mark in marks.items()}
     wanted = vacancies(size, kept, listed, item.sentinel_weights)
-    drawn = tallies.draw_listed(ledger.db, wanted, listed, [*names, *panel])
+    drawn = tallies.draw_listed(ledger, wanted, [*names, *panel])
     return [*looked_up(names, named=True), *kept, *looked_up(drawn)]

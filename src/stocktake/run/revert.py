@@ -26,22 +26,16 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
             )
         ]
         ledger.items.store(latest + 1, outcomes)
-        ledger.items.unsettle([outcome.item for outcome in outcomes])
     rules = ledger.rules_before(reverted)
     if rules or counts.values or counts.statuses:
         counts.run = latest + 1
         if rules:
             memory = ledger.memory()
             if memory.parsers != rules.parsers:
-                _unsettle_all(ledger)
+                # The next run has to judge the parser in the source file, on any of the items.
+                ledger.presence.whole.forget_digests()
             memory.parsers, memory.places = rules.parsers, rules.places
             memory.scope_version, memory.lessons = rules.scope_version, rules.lessons
             ledger.remember(memory, counts.run)
         ledger.runs.add_by_hand("revert", ledger.source.name, now)
     return counts
-
-
-def _unsettle_all(ledger: Ledger) -> None:
-    """The next run has to judge the parser in the source file, on any of the items."""
-    for keys in [[row.key for row in batch] for batch in ledger.export()]:
-        ledger.items.unsettle(list(ledger.items.get(keys).values()))

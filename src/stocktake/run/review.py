@@ -79,7 +79,6 @@ class Reviewing:
         for batch in self._batches():
             outcomes = [outcome for item in batch if (outcome := self._verdict_on(item, verdict))]
             ledger.items.store(run, outcomes)
-            ledger.items.unsettle([outcome.item for outcome in outcomes])
         if verdict == "accept":
             self._adopt(review)
         else:

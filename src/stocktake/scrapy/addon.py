@@ -17,9 +17,10 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.misc import load_object
 
-from stocktake.api.notifying import starting
-from stocktake.api.outside import Rules, outside_run
+from stocktake.api.ledgers import locate
+from stocktake.collect.outside import Outside, RowRules
 from stocktake.model.errors import StocktakeError, UsageError
+from stocktake.run.job import open_job, starting
 from stocktake.scrapy.crawl import Crawl
 from stocktake.scrapy.figures import publish
 from stocktake.scrapy.version import code_version
@@ -70,13 +71,15 @@ class Addon:
             source = load_source(_located(settings["STOCKTAKE_SOURCE"], spider))
             version = settings.get("STOCKTAKE_PARSER_VERSION")
             version = str(version or code_version(type(spider), self._components))
-            with starting(source, settings.get("STOCKTAKE_DB"), time.time):
-                rules = Rules(source, version)
-            run = self._stack.enter_context(outside_run(rules, settings.get("STOCKTAKE_DB")))
+            location = locate(source, settings.get("STOCKTAKE_DB"))
+            with starting(source, location, time.time):
+                rules = RowRules(source, version)
+            job = self._stack.enter_context(open_job(source, location, time.time))
+            run = Outside(rules, job.staging, job.clock)
             route = run.route(settings.get("STOCKTAKE_ROUTE") or spider.name)
             # A resumed crawl finishes without the items of its earlier part.
             route.complete = settings.getbool("STOCKTAKE_COMPLETE") and not settings.get("JOBDIR")
-            self.crawl = crawl = Crawl(run, route)
+            self.crawl = crawl = Crawl(job, run, route)
             handlers: dict[object, Callable[..., None]] = {
                 signals.response_downloaded: crawl.on_download,
                 signals.request_dropped: crawl.on_duplicate,

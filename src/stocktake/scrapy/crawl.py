@@ -6,18 +6,21 @@ from typing import Any
 
 from itemadapter import ItemAdapter
 from msgspec import Struct
+from msgspec.structs import replace
 from scrapy import Request
 from scrapy.http import Response as ScrapyResponse
 from scrapy.http import TextResponse
 from scrapy.http.request import NO_CALLBACK
 
-from stocktake.api.outside import OutsideRun
-from stocktake.api.witness import Witness
+from stocktake.collect.outside import Outside
+from stocktake.collect.replies import Replies
 from stocktake.extract import canonical_url
 from stocktake.intake.listing import Listed
 from stocktake.model.http import Response
 from stocktake.model.observation import Unknown
 from stocktake.model.report import Report
+from stocktake.run.job import Job
+from stocktake.run.pipeline import run_pipeline
 from stocktake.scrapy.pages import DROPPED, Fetched, Pages
 from stocktake.scrapy.replies import as_failure, as_reply, callback_of
 
@@ -30,10 +33,9 @@ class _Asked(Struct):
 
 
 class Crawl:
-    def __init__(self, run: OutsideRun, route: Listed) -> None:
-        self._run, self._route = run, route
-        self._witness = Witness(run)
-        self._pages = Pages(run, route, self._witness)
+    def __init__(self, job: Job, run: Outside, route: Listed) -> None:
+        self._job, self._run, self._route = job, run, route
+        self._pages = Pages(run, route, Replies(run))
         self.counts: Counter[str] = self._pages.counts
         self._asked: dict[str, _Asked] = {}
         self._wire: weakref.WeakKeyDictionary[Request, ScrapyResponse] = weakref.WeakKeyDictionary()
@@ -112,8 +114,8 @@ class Crawl:
         if reason != "finished":
             self._route.gaps.add(f"the spider was closed early ({reason})")
         self._pages.finish()
-        self._route.total, self._run.collected.requests = total, requests
-        return self._run.commit()
+        self._route.total = total
+        return run_pipeline(self._job, lambda _: replace(self._run.collected(), requests=requests))
 
     def _origin(self, request: Request) -> str:
         """The address that the spider asked for. Its meta may be an older request's."""

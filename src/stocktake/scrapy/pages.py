@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from stocktake.api.outside import OutsideRun
-from stocktake.api.witness import Read, Witness
+from stocktake.collect.outside import Outside, Read
+from stocktake.collect.replies import Replies
 from stocktake.extract import canonical_url
 from stocktake.intake.listing import Listed
 from stocktake.intake.replies import objection
@@ -54,8 +54,8 @@ class _Barren(Struct):
 
 
 class Pages:
-    def __init__(self, run: OutsideRun, route: Listed, witness: Witness) -> None:
-        self._run, self._route, self._witness = run, route, witness
+    def __init__(self, run: Outside, route: Listed, replies: Replies) -> None:
+        self._run, self._route, self._replies = run, route, replies
         self._kinds: defaultdict[str, _Kind] = defaultdict(_Kind)
         self._barren: list[_Barren] = []
         self._read_at: set[int] = set()  # hashes of the addresses that gave an item
@@ -63,7 +63,7 @@ class Pages:
 
     def add(self, page: Fetched) -> None:
         kind, reply = self._kinds[page.callback], page.reply
-        rows = self._witness.read([values for values, _ in page.items])
+        rows = self._replies.read([values for values, _ in page.items])
         refusals = [refusal for _, refusal in page.items]
         keyed = [(r, why) for (r, _), why in zip(rows, refusals, strict=True) if type(r) is Reading]
         if not keyed:
@@ -71,12 +71,12 @@ class Pages:
         elif len(keyed) == 1 and page.address and not any(said for _, said in rows):
             kind.one_item += 1
             reading, refusal = keyed[0]
-            failure = self._witness.judge_page(page.address, reply, reading) or refusal
+            failure = self._replies.judge_page(page.address, reply, reading) or refusal
             if failure:
-                by_choice = failure is DROPPED and self._witness.is_full(reading)
+                by_choice = failure is DROPPED and self._replies.is_full(reading)
                 self._keep(page, failure, by_choice)
             else:
-                self._witness.add_page(self._route, page.address, reply, reading)
+                self._replies.add_page(self._route, page.address, reply, reading)
                 self._note_landing(page, reading)
         else:
             kind.rows += 1
@@ -90,21 +90,21 @@ class Pages:
             known = self._run.ledger.items.get([reading.key]).get(reading.key)
             if known and known.address == landing:
                 direct = replace(page.reply, redirected=False)
-                self._witness.add_page(self._route, landing, direct, reading)
+                self._replies.add_page(self._route, landing, direct, reading)
 
     def _landing(self, page: Fetched) -> str:
         return self._run.rules.hide(canonical_url(page.reply.url))
 
     def _add_rows(self, page: Fetched, rows: Read, refusals: list[Unknown | None]) -> None:
         kept = [row for row, refusal in zip(rows, refusals, strict=True) if not refusal]
-        self._witness.add_rows(self._route, page.reply, kept, has_body=page.is_text)
+        self._replies.add_rows(self._route, page.reply, kept, has_body=page.is_text)
         dropped = [(r, why) for (r, _), why in zip(rows, refusals, strict=True) if why]
         if dropped:
             evidence = self._run.staging.add_evidence(self._run.capture(page.reply))
             for reading, why in dropped:
                 if not isinstance(reading, Reading):
                     continue
-                if why is not DROPPED or not self._witness.is_unwanted(reading):
+                if why is not DROPPED or not self._replies.is_unwanted(reading):
                     self._run.add_failure(self._route, reading.key, why, evidence, None)
         if page.error:
             self._route.gaps.add(f"{self._landing(page)}: {page.error.detail}")

@@ -27,9 +27,9 @@ from stocktake.decide.gates.parser import Reparse
 from stocktake.decide.life import Circumstances
 from stocktake.decide.merge import Seen, segment_of
 from stocktake.model.alerts import Alert
-from stocktake.model.items import Confirmation, Hold, Item
+from stocktake.model.items import Confirmation, Hold, Item, Profile
 from stocktake.model.memory import Habit, Memory, Parser
-from stocktake.model.observation import Layout, Unknown
+from stocktake.model.observation import Unknown
 from stocktake.model.report import FieldCounts
 from stocktake.source import Source
 
@@ -77,12 +77,11 @@ class Gates:
         self._shut: dict[str, list[Gate]] = {}
         self._held: defaultdict[tuple[str, str, bool], Held] = defaultdict(Held)
 
-    def count_unchanged(self, segment: str, shape: str, layout: Layout | None, count: int) -> None:
-        for field, letter in zip(self.fields.values(), shape, strict=True):
-            if letter == "v":
-                field.observed[segment] += count
-                for gate in field.gates:
-                    gate.count_unchanged(segment, layout, count)
+    def count_unchanged(self, profile: Profile, count: int) -> None:
+        for name in self.fields.keys() - dict(profile.gaps):
+            self.fields[name].observed[profile.segment] += count
+            for gate in self.fields[name].gates:
+                gate.count_unchanged(profile.segment, profile.layout, count)
 
     def count(self, key: str, item: Item | None, seen: Seen) -> None:
         item = item or Item(key, {})
@@ -103,7 +102,7 @@ class Gates:
             change = self._change(name, item, seen)
             for gate in gates:
                 gate.count(change)
-        if seen.unknown or seen.failed or item.standing:
+        if seen.unknown or seen.failed or item.flags:
             self._count_irregular(item, seen)
 
     def _count_irregular(self, item: Item, seen: Seen) -> None:
@@ -111,7 +110,7 @@ class Gates:
             field = self.fields[name]
             field.lost += name in item.values
             field.unread += [item.key] * (len(field.unread) < 3)
-        for name, hold in item.standing.held.items() if item.standing else ():
+        for name, hold in item.flags.held.items() if item.flags else ():
             if name in self.fields and not hold.rejected:
                 value, previous = seen.values.get(name, hold.value), item.values.get(name)
                 is_back = value == previous or is_near(ratio(previous, value))
@@ -121,7 +120,7 @@ class Gates:
     def _change(self, name: str, item: Item, seen: Seen) -> Change:
         previous, value = item.values.get(name), seen.values[name]
         segment = item.segment or segment_of(self._source, seen.values)
-        earlier = item.standing.held.get(name) if item.standing else None
+        earlier = item.flags.held.get(name) if item.flags else None
         return Change(name, previous, value, ratio(previous, value), segment, earlier, item, seen)
 
     def judge(self) -> None:
@@ -137,7 +136,7 @@ class Gates:
 
     def holds(self, item: Item, seen: Seen) -> dict[str, Hold | Unknown]:
         """The values that must not be written, of an item as it was accepted."""
-        earlier = item.standing.held if item.standing else _NO_HOLDS
+        earlier = item.flags.held if item.flags else _NO_HOLDS
         found: dict[str, Hold | Unknown] = {}
         for name in (self._shut.keys() | earlier.keys()) if earlier else self._shut:
             # An item that is stored at all has its key.
@@ -205,7 +204,7 @@ class Gates:
 
     def corrects(self, name: str, item: Item) -> bool:
         """Whether the site showed a value all along, and only the new parser can read it."""
-        was_unread = item.standing is not None and item.standing.unknown.get(name) in _UNREAD
+        was_unread = item.flags is not None and item.flags.unknown.get(name) in _UNREAD
         is_new = name in self.reparsed or name in self.upgraded
         return (name, item.key) in self.misread or (
             was_unread and name not in item.values and is_new

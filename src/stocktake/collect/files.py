@@ -1,19 +1,19 @@
 """Stages one input of `ingest`."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 from pathlib import Path
 
 from xxhash import xxh3_64_intdigest
 
-from stocktake.api.outside import OutsideRun, Rules
+from stocktake.collect.outside import Outside, Read, RowRules
 from stocktake.intake.batch import BadRow, Batch
 from stocktake.intake.files import Options
 from stocktake.intake.inputs import Input
 from stocktake.intake.listing import Listed, Troubles
+from stocktake.intake.names import ABOUT
 from stocktake.intake.replies import doubt
-from stocktake.ledger.aside import Aside
 from stocktake.model.alerts import Alert
 from stocktake.model.errors import Interrupted, UsageError
 from stocktake.model.observation import Reading, Unknown
@@ -24,10 +24,10 @@ _MAYBE_CUT = Unknown("partial", "the file ends in this cell with no line end, so
 _PROBED_BATCHES = 5
 
 
-class Loading:
+class InputRows:
     """Making one refuses an unusable input, before the ledger is touched."""
 
-    def __init__(self, rules: Rules, given: Input, options: Options) -> None:
+    def __init__(self, rules: RowRules, given: Input, options: Options) -> None:
         self._rules, self._input, self._options = rules, given, options
         self._remarks, self._invalid = Troubles(), Troubles()
         self._unmet = set(rules.columns.values())
@@ -60,61 +60,44 @@ class Loading:
         why = f"no row names an item. The first is {problems.first[0]}" if problems.count else ""
         raise UsageError(f"{self._input.name}: {why or 'it has no rows'}. Nothing was written.")
 
-    def stage(
-        self, run: OutsideRun, route: Listed, stop: threading.Event | None, *, alone: bool
-    ) -> None:
-        name, is_file = self._input.name, self._input.content_hash is not None
-        capture = Capture(run.clock(), Path(name).name if is_file else None, None)
-        capture.hash = self._input.content_hash
+    def stage(self, run: Outside, route: Listed, stop: threading.Event | None) -> list[Alert]:
+        """Gives its notices."""
+        file = Path(self._input.name).name if self._input.content_hash else None
+        capture = Capture(run.clock(), file, None, self._input.content_hash, file=file)
         evidence = run.staging.add_evidence(capture)
-        # Beside another input, every row's place in its route counts towards the estimate.
-        aside = Aside(run.ledger.db) if alone and is_file else None
         for batch in self._batches:
             if stop and stop.is_set():
                 raise Interrupted("Stopped. Nothing was written.")
             for remark in batch.remarks:
                 self._remarks.add(remark)
-            digests = self._digests(batch)
-            positions = aside.sift(digests) if aside and digests else range(len(batch.numbers))
-            route.rows += len(batch.numbers) - len(positions)
-            self._stage(run, route, batch, positions, digests, evidence)
-        if aside and aside.count:
-            run.staging.flush()
-            contested = aside.contested()
-            for batch in self._read() if contested else ():
-                digests = self._digests(batch)
-                positions = [at for at, digest in enumerate(digests) if digest in contested]
-                route.rows -= len(positions)
-                self._stage(run, route, batch, positions, digests, evidence)
-            run.aside = aside, evidence
-        run.collected.notices += self._notices(route.name)
+            digests, positions = self._digests(batch), range(len(batch.numbers))
+            wanted = run.staging.unconfirmed(digests, evidence) if digests else positions
+            route.rows += len(positions) - len(wanted)
+            if wanted:
+                rows, place = self._parse(run, batch, wanted)
+                kept = [digests[at] for at in wanted] if digests else ()
+                run.add_rows(route, rows, evidence, place, kept, file)
+        return self._notices(route.name)
 
     def _digests(self, batch: Batch) -> list[int]:
-        """Of the rows as the file spells them, where that says all there is to say of a row."""
-        if not batch.spellings or not batch.numbers:
+        """Of each row's wanted cells as the file spells them, where those say all there is."""
+        if not batch.spellings or not batch.numbers or None in self._rules.extractor.members:
             return []
         (first,) = batch.parse([0])
-        # Another column, such as the time of the scrape, would make every row look changed.
-        if isinstance(first, BadRow) or not first.keys() <= self._rules.wanted:
-            return []
+        if isinstance(first, BadRow) or not first.keys().isdisjoint(ABOUT):
+            return []  # such rows have evidence of their own, and must be read for it
         self._unmet -= first.keys()
         salt = digest_of(f"{batch.dialect}{self._rules.names}".encode(), self._rules.salt)
         return [digest >> 2 for digest in map(xxh3_64_intdigest, batch.spellings(), repeat(salt))]
 
-    def _stage(
-        self,
-        run: OutsideRun,
-        route: Listed,
-        batch: Batch,
-        positions: Sequence[int],
-        digests: list[int],
-        evidence: int,
-    ) -> None:
+    def _parse(
+        self, run: Outside, batch: Batch, positions: Sequence[int]
+    ) -> tuple[Read, Callable[[int], str]]:
+        """The rows at these positions, and what says where each one is."""
+
         def place(at: int) -> str:
             return f"{Path(self._input.name).name}, {batch.unit} {batch.numbers[positions[at]]}"
 
-        if not positions:
-            return
         records = batch.parse(positions)
         if self._unmet:
             self._unmet.difference_update(*(r for r in records if isinstance(r, dict)))
@@ -126,10 +109,10 @@ class Loading:
                 for name, why in row.unknown.items():
                     if why.reason == "invalid":
                         self._invalid.add(f"{place(at)}, {name}: {why.detail}")
-        run.add_rows(route, rows, evidence, place, digests and [digests[at] for at in positions])
+        return rows, place
 
     def _guard_end(
-        self, run: OutsideRun, reading: Reading, column: str, place: str
+        self, run: Outside, reading: Reading, column: str, place: str
     ) -> Reading | BadRow:
         """Editors leave out the last line end too. Such a cell may confirm, but not overwrite."""
         if not run.ledger.items.any():

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from stocktake.api.outside import OutsideRun
-from stocktake.intake.batch import BadRow
-from stocktake.intake.claims import Claims
+from stocktake.collect.outside import Outside, Read
 from stocktake.intake.listing import Listed
 from stocktake.intake.replies import doubt, is_end_of_range, objection, wrong_landing
 from stocktake.ledger.evidence import archived_reply, captures
@@ -14,12 +12,11 @@ from stocktake.model.items import Item
 from stocktake.model.observation import Reading, Unknown
 from stocktake.model.staged import Visit
 
-Read = list[tuple[Reading | BadRow, Claims | None]]
 _RANGE = Unknown("invalid", "the page shows a range of prices, and this is one end of it")
 
 
-class Witness:
-    def __init__(self, run: OutsideRun) -> None:
+class Replies:
+    def __init__(self, run: Outside) -> None:
         self._run, self._rules = run, run.rules
         fields = run.rules.source.fields
         self._required = [name for name, spec in fields.items() if spec.required]

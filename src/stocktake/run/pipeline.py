@@ -1,0 +1,175 @@
+"""A run, from a way in to its report. Every run goes this way, and commits in one transaction."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from stocktake.collect.collected import Collected
+from stocktake.decide import identity
+from stocktake.decide.counts import Counts
+from stocktake.decide.gates import Gates
+from stocktake.decide.life import Census, Circumstances
+from stocktake.decide.merge import Seen, merge
+from stocktake.decide.settle import Judge
+from stocktake.ledger import retention
+from stocktake.ledger.database import BATCH
+from stocktake.ledger.runs import RunHead
+from stocktake.ledger.sightings import Sightings
+from stocktake.ledger.views import refresh_views
+from stocktake.model.errors import LedgerError
+from stocktake.model.items import RETIRED
+from stocktake.model.memory import Memory
+from stocktake.model.report import Report
+from stocktake.model.statuses import NOT_THERE
+from stocktake.model.times import duration, iso
+from stocktake.notify.notifier import Notifier
+from stocktake.run.gating import Gating
+from stocktake.run.job import Job
+from stocktake.run.report import assess, circumstances, weigh_claims
+
+_FIRST_RUN_SAMPLE = 5_000  # with nothing to compare with, the gates need see no more
+_VALUES_KEPT = 500_000  # in memory, between the gates' pass and the deciding one
+
+
+def run_pipeline(job: Job, collect: Callable[[Job], Collected]) -> Report:
+    collected = collect(job)
+    job.staging.flush()
+    job.check_stop()
+    with job.ledger.db.transaction():
+        memory = job.ledger.memory()
+        unread = identify(job, collected)
+        keys = diff(job, collected)
+        collected = weigh_claims(job, collected, memory, unread)
+        cases = Cases(job, keys, circumstances(job, collected, memory))
+        gates, run = gate(job, collected, memory, cases)
+        counts = decide(job, cases, gates, run, unread)
+        report = assess(job, collected, memory, counts, gates, run)
+        commit(job, collected, memory, report)
+    job.staging.discard()
+    return deliver(job, report)
+
+
+def identify(job: Job, collected: Collected) -> identity.Unread:
+    """Turn what happened at addresses into sightings of keys."""
+    job.staging.index()
+    staged, unread = Sightings(job.ledger.db), identity.Unread()
+    kinds = [route.kind for route in collected.routes.values()]
+    sitemaps = sum(1 << bit for bit, kind in enumerate(kinds) if kind == "sitemap")
+    for addresses in staged.by_address():
+        sightings, to_retry = [], []
+        for asked, found, known in addresses:
+            sightings += (named := identity.identify(asked, found, known, staged))
+            if asked.failure and asked.routes and not named:
+                unread.add(asked, asked.failure, sitemaps)
+                if asked.outcome == "failed" and asked.http_status not in NOT_THERE:
+                    to_retry.append(asked)
+        staged.restage([asked.address for asked, _, _ in addresses], sightings)
+        staged.keep_unread(job.staging.run, to_retry)
+    return unread
+
+
+def diff(job: Job, collected: Collected) -> list[str]:
+    """Confirm the unchanged items, and give the keys of the rest: new, differing or missing."""
+    rule, items = job.staging.diff, job.ledger.items
+    rule.at = job.staging.seen_at
+    keys = rule.differing(Sightings(job.ledger.db).in_brief(), confirms=collected.full)
+    if not items.any():
+        return keys
+    rule.reopen(known := set(items.numbers(keys).values()))
+    missing = [number for number in rule.unmet() if number not in known] if collected.full else []
+    return sorted(keys + items.keys(missing))
+
+
+class Cases:
+    """The items that have to be decided, each with all that the run saw of it, in batches."""
+
+    def __init__(self, job: Job, keys: Sequence[str], run: Circumstances) -> None:
+        self._job, self.keys, self.run = job, keys, run
+        self._kept: dict[int, list[Seen]] = {}
+
+    def batches(self, *, keep: bool = False) -> Iterator[list[Seen]]:
+        """`keep` spares the next pass the reading of as many as memory allows."""
+        fields = len(self._job.ledger.source.columns)
+        for start in range(0, len(self.keys), BATCH):
+            batch = self._kept.pop(start, None) or self.read(self.keys[start : start + BATCH])
+            if keep and start * fields < _VALUES_KEPT:
+                self._kept[start] = batch
+            yield batch
+
+    def read(self, keys: Sequence[str]) -> list[Seen]:
+        job, source = self._job, self._job.ledger.source
+        job.check_stop()
+        volatile = {name for name, spec in source.fields.items() if spec.volatile}
+        items, sightings = job.ledger.items.get(keys), Sightings(job.ledger.db).of(keys)
+        for item in items.values():
+            sightings[item.key] += job.staging.diff.twin(item, source)
+        complete = self.run.listings_complete
+        return [merge(key, items.get(key), sightings[key], volatile, complete) for key in keys]
+
+
+def gate(
+    job: Job, collected: Collected, memory: Memory, cases: Cases
+) -> tuple[Gates, Circumstances]:
+    """The gates count what the run would change, and judge it as a whole."""
+    ledger, run, census = job.ledger, cases.run, Census()
+    gates = Gating(ledger, memory, collected.parsers, run)
+    for profile, count in job.staging.diff.unchanged.items():
+        census.active += count
+        gates.count_unchanged(profile, count)
+    batches = cases.batches(keep=True)
+    if len(cases.keys) > _FIRST_RUN_SAMPLE and not ledger.items.any():
+        batches = iter([cases.read(cases.keys[:: -(-len(cases.keys) // _FIRST_RUN_SAMPLE)])])
+    for batch in batches:
+        for seen in batch:
+            gates.count(seen.key, seen.item, seen)
+            if seen.item and seen.item.status not in RETIRED:
+                census.add(ledger.source, seen.item, seen, run)
+    gates.judge(Sightings(ledger.db).of)
+    key_held = not gates.held_parsers.isdisjoint([ledger.source.item.key])
+    run = replace(run, outage=census.is_outage, outage_over=census.is_outage_over)
+    return gates, replace(run, key_held=key_held, dark=gates.dark)
+
+
+def decide(
+    job: Job, cases: Cases, gates: Gates, run: Circumstances, unread: identity.Unread
+) -> Counts:
+    """Settle each item, and store what became of it."""
+    source = job.ledger.source
+    judge, counts = Judge(source, gates, run), Counts(source, run, gates.added, unread)
+    counts.add_unchanged(job.staging.diff.unchanged)
+    for batch in cases.batches():
+        outcomes = list(map(judge.settle, batch))
+        for outcome, seen in zip(outcomes, batch, strict=True):
+            counts.add(outcome, seen)
+        job.ledger.items.store(run.run, list(filter(None, outcomes)))
+    return counts
+
+
+def commit(job: Job, collected: Collected, memory: Memory, report: Report) -> None:
+    """Record the run, and let go of what it has superseded."""
+    ledger, staging, run = job.ledger, job.staging, report.run
+    now, first_evidence = ledger.runs.forward(job.clock()), staging.head.first_evidence
+    if collected.plans is not None:
+        memory.plans = collected.plans
+    ledger.remember(memory, run)
+    ledger.runs.end_attempt(job.attempt, run=run)
+    report.finished_at = iso(now)
+    report.trend = ledger.runs.trend(report.fields if collected.full else None)
+    head = RunHead(run, report.kind, staging.head.started_at, now, staging.seen_at, first_evidence)
+    ledger.runs.add(head, {name: p.version for name, p in collected.parsers.items()}, report)
+    refresh_views(ledger.db, ledger.source)
+    retention.keep_unread_pages(ledger, run, now)
+    if collected.kind == "collect":
+        retention.forget_addresses(ledger)
+    if collected.full:
+        retention.drop_pages(ledger, now - duration(ledger.source.archive.keep), now)
+        retention.forget_confirmations(ledger, first_evidence)
+    staging.spend()
+
+
+def deliver(job: Job, report: Report) -> Report:
+    """Tell whoever asked to be told. The run has committed, and nothing here can cost it."""
+    with suppress(LedgerError):
+        report.notices += Notifier(job.ledger.source).tell(job.ledger)
+    return report
