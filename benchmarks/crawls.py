@@ -1,5 +1,6 @@
 """One crawl by each tool: the same sitemap, selectors and concurrency, and the same check."""
 
+import gzip
 import json
 import sys
 from dataclasses import dataclass, field
@@ -22,7 +23,8 @@ class Crawl:
     def publish(self, page=storefront.page):
         (self.site.root / "p").mkdir()
         for number in range(self.count):
-            (self.site.root / "p" / f"{number}.html").write_bytes(page(number).encode())
+            packed = gzip.compress(page(number).encode(), 6)
+            (self.site.root / "p" / f"{number}.html.gz").write_bytes(packed)
         entries = "".join(
             f"<url><loc>{self.site.url}/p/{number}.html</loc></url>\n"
             for number in range(self.count)

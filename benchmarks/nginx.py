@@ -27,6 +27,7 @@ http {{
   client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp;
   uwsgi_temp_path tmp; scgi_temp_path tmp;
   sendfile on;
+  gzip_static always;  # a page is kept as NAME.gz, so that compressing it takes no tool's core
   keepalive_requests 1000000;
   server {{
     listen 127.0.0.1:{port};

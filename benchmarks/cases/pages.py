@@ -22,13 +22,13 @@ REAL_FIELDS = {
 
 
 def crawl(bench):
-    """10,000 pages of 70 KB beside Scrapy and Crawlee; then again, answered by 304."""
+    """10,000 gzipped pages of 70 KB beside Scrapy and Crawlee; then again, answered by 304."""
     with nginx.serve(bench.folder("site")) as site:
         job = Crawl(bench, site, bench.scaled(10_000)).publish()
         folder = job.folder("stocktake")
         yield (first := job.stocktake("Crawl", folder))
         yield Target("Crawl: CPU ms a page", first.cost.cpu_seconds * 1000 / job.count, at_most=1.1)
-        yield Target("Crawl: peak MB", first.cost.peak_mb, at_most=200)
+        yield Target("Crawl: peak MB", first.cost.peak_mb, at_most=250)
         size = ledger_bytes(folder)
         yield Target("Crawl: KB of ledger and archive a page", size / job.count / 1000)
         site.statuses()
@@ -45,7 +45,7 @@ def crawl(bench):
         if bench.alone:
             return
         yield from (peers := job.peers("Crawl"))
-        yield Target("Crawl: times the faster peer", speedup(first, *peers), at_least=3)
+        yield Target("Crawl: times the faster peer", speedup(first, *peers), at_least=4)
 
         folder = job.folder("scrapy")
         bench.peer(folder, "with_scrapy.py", "--cache", "--fill")
@@ -55,7 +55,7 @@ def crawl(bench):
         yield cached
         # Without a cache, a peer's second crawl is the same work as its first.
         times = speedup(again, cached, *peers)
-        yield Target("Crawl again: times the fastest peer, cached or not", times, at_least=10)
+        yield Target("Crawl again: times the fastest peer, cached or not", times, at_least=12)
 
 
 def _expect_304(site, job, tool):
@@ -65,7 +65,7 @@ def _expect_304(site, job, tool):
 
 
 def real(bench):
-    """The pages in --real-pages, served as 1,000, beside Scrapy and Crawlee."""
+    """The pages in --real-pages, gzipped and served as 1,000, beside Scrapy and Crawlee."""
     if bench.real_pages is None:
         print("Skipped: give --real-pages FOLDER.", file=sys.stderr)
         return
