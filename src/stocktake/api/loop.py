@@ -3,10 +3,11 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from stocktake.collect.loop import new_loop
+from stocktake.model.systems import wait_awake
 
 _T = TypeVar("_T")
 
@@ -26,6 +27,7 @@ def run_sync(coroutine: Coroutine[Any, Any, _T]) -> _T:
     with ThreadPoolExecutor(1, "stocktake") as thread:
         result = thread.submit(work)
         try:
+            wait_awake(lambda seconds: bool(wait([result], seconds).done))
             return result.result()
         finally:
             if not result.done():  # Ctrl-C

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, overload
@@ -17,6 +17,7 @@ from stocktake.api.loop import run_stoppable
 from stocktake.api.several import check_shared, most_at_once
 from stocktake.model.errors import Interrupted, StocktakeError
 from stocktake.model.report import Progress, Report
+from stocktake.model.systems import wait_awake
 from stocktake.notify.notifier import Notifier, Untold, job_failed, keep_told, send_each
 from stocktake.run.job import starting
 from stocktake.source import Source, SourceLike
@@ -90,7 +91,7 @@ def _run_many(
     with ThreadPoolExecutor(most_at_once(db), "source") as threads:
         running = [threads.submit(run_one, source) for source in loaded]
         try:
-            threads.shutdown()
+            wait_awake(lambda seconds: not wait(running, seconds).not_done)
         except KeyboardInterrupt:
             stop.set()
             raise

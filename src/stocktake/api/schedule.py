@@ -11,6 +11,7 @@ from stocktake.api.ledgers import Location, reading
 from stocktake.api.runs import Reports, run
 from stocktake.model.errors import Interrupted, StocktakeError, UsageError
 from stocktake.model.report import Report
+from stocktake.model.systems import wait_awake
 from stocktake.model.times import duration
 from stocktake.source import SourceLike
 from stocktake.source.folders import Sources, is_one, listed
@@ -50,7 +51,7 @@ def run_every(
         began, named = clock(), {_name(one): one for one in listed(source)}
         turns = {name: turns.get(name) or _first_turn(named[name], db, span) for name in named}
         if (wait := min(turn.due for turn in turns.values()) - began) > 0:
-            stop.wait(min(wait, _LOOK_AT_THE_CLOCK))
+            wait_awake(stop.wait, min(wait, _LOOK_AT_THE_CLOCK))
             continue
         # Sources that began together stay together, and so go on sharing one message.
         due = [name for name, turn in turns.items() if turn.due <= began + span * _EARLY]

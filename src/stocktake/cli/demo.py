@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import textwrap
 import threading
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from stocktake.cli.options import PATH, json_option, print_json
+from stocktake.model.systems import shell_word, wait_awake
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -53,7 +53,7 @@ def demo(folder: str | None, keep_open: bool, as_json: bool) -> None:
         if keep_open:
             console.print(f"\nThe shop is open at {shop.url}, for `run` and `try`. Ctrl-C ends it.")
             with suppress(KeyboardInterrupt):
-                threading.Event().wait()
+                wait_awake(threading.Event().wait)
 
 
 def _day(console: Console, day: Day) -> None:
@@ -125,7 +125,7 @@ def _ending(console: Console, played: Demo) -> None:
     theirs = errors([day.overwriting for day in played.days])
     ours = sum(day.stocktake.errors for day in played.days)
     console.print(f"\nErrors stored: overwriting {theirs}, stocktake {ours}.", style="bold")
-    source, delivery = shlex.quote(played.source), shlex.quote(played.delivery)
+    source, delivery = shell_word(played.source), shell_word(played.delivery)
     console.print(f"\nOpen {played.delivery}/contract.html, and explore the ledger:")
     for command in (
         f"why {source} LS-1001 price",

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from stocktake.cli.options import ALERTS, json_option, print_json
+from stocktake.model.systems import shell_word
 
 if TYPE_CHECKING:
     from stocktake.api.init import Draft
@@ -103,7 +103,7 @@ def _show(draft: Draft, live: bool) -> None:
 
         out.print()
         show_preview(out, preview(draft.source, items=3, requests=2))
-        out.print(f"\nNext: stocktake run {plain(shlex.quote(draft.source))}", style="cyan")
+        out.print(f"\nNext: stocktake run {plain(shell_word(draft.source))}", style="cyan")
 
 
 @click.command()

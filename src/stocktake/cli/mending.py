@@ -1,6 +1,5 @@
 """`stocktake repair` and `replay`."""
 
-import shlex
 import sys
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from stocktake.api.mending import repair
 from stocktake.cli.options import ALERTS, db_option, json_option, print_json
 from stocktake.cli.several import each_source
 from stocktake.model.mending import Repair
+from stocktake.model.systems import shell_word
 from stocktake.model.text import plain
 from stocktake.repair.editing import as_toml
 
@@ -45,4 +45,4 @@ def _repair_lines(found: Repair, file: str) -> Iterator[str]:
     if found.applied:
         yield f"Edited {file}."
     elif found.ready:
-        yield f"Nothing was changed. To apply this: stocktake repair {shlex.quote(file)} --apply"
+        yield f"Nothing was changed. To apply this: stocktake repair {shell_word(file)} --apply"

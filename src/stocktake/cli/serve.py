@@ -72,5 +72,5 @@ def _has_desktop() -> bool:
 def _open(url: str, private: Path) -> None:
     """Through a file, since other users can read a browser's command line."""
     page = private / "stocktake.html"
-    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">')
+    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">', "utf-8")
     threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

@@ -1,7 +1,6 @@
 """Alerts and notices on a terminal, each with its next step."""
 
 import re
-import shlex
 from collections.abc import Iterable
 
 import click
@@ -12,17 +11,18 @@ from rich.text import Text
 
 from stocktake.cli.text import plain
 from stocktake.model.alerts import Alert
+from stocktake.model.systems import shell_word
 
 _COMMAND = re.compile(r"`stocktake (run|try|review|why|export|changes|revert|status)\b")
 
 
 def typed(command: str, source: str) -> str:
     """A command as the user would type it next: on the same source, and the same ledger."""
-    words = ["stocktake", command, shlex.quote(source), *["KEY"] * (command == "why")]
+    words = ["stocktake", command, shell_word(source), *["KEY"] * (command == "why")]
     context = click.get_current_context(silent=True)
     if context and context.get_parameter_source("db") is ParameterSource.COMMANDLINE:
         db = context.params["db"]
-        words += ["--db", "URL" if "://" in db else shlex.quote(db)]  # one may hold a password
+        words += ["--db", "URL" if "://" in db else shell_word(db)]  # one may hold a password
     return plain(" ".join(words))
 
 

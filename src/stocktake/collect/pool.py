@@ -1,6 +1,7 @@
 """Worker processes on this machine, started once a crawl is waiting for its own core."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -69,7 +70,7 @@ async def _run_worker(executor: Executor, slots: int, pace: LocalPace) -> None:
 
     async def send(batch: Batch) -> Done:
         try:
-            done: Done = await asyncio.wrap_future(process.submit(_work, batch))
+            done: Done = await asyncio.wrap_future(process.submit(_work, batch, pace.share()))
         except BrokenExecutor:
             raise WorkerLost from None
         return done
@@ -80,9 +81,10 @@ async def _run_worker(executor: Executor, slots: int, pace: LocalPace) -> None:
 
     theirs, ours = Pipe(duplex=False)
     with suppress(OSError, BrokenExecutor):  # the crawl only goes on without it
-        process = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(theirs, pace.share()))
+        process = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(theirs,))
         try:
             await asyncio.wrap_future(process.submit(os.getpid))
+            pace.share()
             await executor.fetcher.client.lend(slots)
             await executor.employ(send, slots)
             executor.fetcher.client.take_back(slots)
@@ -94,23 +96,25 @@ async def _run_worker(executor: Executor, slots: int, pace: LocalPace) -> None:
 
 
 @cache
-def _state() -> tuple[asyncio.AbstractEventLoop, LocalPace]:
-    return new_loop(), LocalPace()
+def _state(pace_file: Path) -> tuple[asyncio.AbstractEventLoop, LocalPace]:
+    """The loop has a thread of its own, and so goes on fetching between batches."""
+    loop, pace = new_loop(), LocalPace()
+    pace.join(pace_file)
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop, pace
 
 
-def _start(coordinator: Any, pace_file: Path) -> None:
+def _start(coordinator: Any) -> None:
     def end_with_coordinator() -> None:
         with suppress(EOFError, OSError):
             coordinator.recv()
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
-    loop, pace = _state()
-    pace.join(pace_file)
-    for target in loop.run_forever, end_with_coordinator:
-        threading.Thread(target=target, daemon=True).start()
+    gc.set_threshold(10_000)  # the default walks every request in flight again and again
+    threading.Thread(target=end_with_coordinator, daemon=True).start()
 
 
-def _work(batch: Batch) -> Done:
-    loop, pace = _state()
+def _work(batch: Batch, pace_file: Path) -> Done:
+    loop, pace = _state(pace_file)
     return asyncio.run_coroutine_threadsafe(work(batch, lambda: pace), loop).result()

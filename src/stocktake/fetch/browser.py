@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 MAX_TABS = 8
 _CACHE_BYTES = 64_000_000
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_PROGRAMS = (
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable"),
+    # macOS and Windows put no browser on PATH.
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+    r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
+)
 _SWITCHES = (
     # What is not intercepted (sockets, prefetching, the browser's own services) goes nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND",

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -17,7 +18,8 @@ Signal: TypeAlias = Literal["well", "failing", "limited", "pause"]
 _FIRST_GAP = 0.01  # seconds; where backing off starts when the rate is unlimited
 _MOST_SLOWDOWN = 4  # under 5xx, which may be one page's trouble and not the host's
 _MOST_GAP_FAILING, _MOST_GAP_LIMITED = 0.1, 10.0
-_JITTER = 0.002  # timers wake late; this much of it is made up, or high rates would fall short
+# Timers wake late. This much of it is made up, or high rates would fall short.
+_JITTER = 0.016 if sys.platform == "win32" else 0.002
 _HOSTS = 1 << 14
 
 
@@ -57,7 +59,7 @@ _Table = _Host * _HOSTS
 class LocalPace:
     """For any number of threads and, through a mapped file, this machine's worker processes."""
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock, self._threads = clock, threading.Lock()
         self._processes: AbstractContextManager[object] = nullcontext()
         self._table = _Table.from_buffer(mmap.mmap(-1, ctypes.sizeof(_Table)))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from stocktake.api.ledgers import Location
 from stocktake.model.errors import StocktakeError, UsageError, require
+from stocktake.model.systems import wait_awake
 from stocktake.source import SourceLike
 from stocktake.web.access import Access
 from stocktake.web.sources import Sources
@@ -54,7 +55,7 @@ class Dashboard:
 
     def wait(self) -> None:
         """Block until another thread closes it."""
-        self._closing.wait()
+        wait_awake(self._closing.wait)
 
     def close(self) -> None:
         self._closing.set()

@@ -1,7 +1,6 @@
 """Figures, times and codes, as the pages spell them."""
 
 import re
-import shlex
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -15,6 +14,7 @@ from stocktake.coverage import shares
 from stocktake.decide.gates import CAUSES
 from stocktake.model.items import Status
 from stocktake.model.results import Observed
+from stocktake.model.systems import shell_word
 from stocktake.model.text import plain, some, value_text
 
 _REASONS = {
@@ -112,7 +112,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "value": _value,
     "prose": _prose,
     "spaced": lambda code: code.replace("_", " ").strip(),
-    "shell": shlex.quote,
+    "shell": shell_word,
     "folded": _folded,
     "paired": lambda names: [(name, name) for name in names],
     "verbatim": escape,  # for a form's value, which has to come back as it is
