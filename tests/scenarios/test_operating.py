@@ -197,3 +197,41 @@ def test_a_session_cookie_that_a_page_repeats_is_not_archived(new_job):
     assert b"<!-- hidden -->" in stocktake.page(
         job.source, job.why("LS-1001")[0].content_hash, db=job.db
     )
+
+
+def load_text(source, text, **options):
+    (path := source.with_name("tonight.csv")).write_text(text)
+    return stocktake.ingest(source, path, **options)
+
+
+def test_keys_that_lost_their_zeros_double_no_item(source, db):
+    load_text(source, "sku,price\n00731,10\n10001,10\n", db=db)
+    (alert, *_) = load_text(source, "sku,price\n731,11\n10001,10\n", db=db).alerts
+    assert "731 is 00731 without the leading zeros" in alert.message
+    assert len(stocktake.export(source, db=db)) == 2
+    load_text(source, "sku,price\n00731,10\n731,11\n10001,10\n", db=db)
+    assert len(stocktake.export(source, db=db)) == 3
+
+
+def test_a_word_for_nothing_overwrites_no_text(source):
+    source.write_text(SOURCE + "region = {}\n")
+    load_text(source, "sku,price,region\nA,1,EU\nB,2,NA\n")
+    for _ in range(2):
+        load_text(source, "sku,price,region\nA,1,None\nB,2,NA\n")
+        rows = [(row["region"], row["_unknown"]) for row in stocktake.export(source)]
+        assert rows == [("EU", ["region"]), ("NA", [])]
+
+
+@pytest.mark.parametrize(
+    ("endings", "accepted"),
+    [
+        (["20\n", "25", "25", "25"], [20, 20, 20, 25]),
+        (["20", "25", "31"], [20, 25, 31]),
+        (["129", "12", "129", "12"], [129] * 4),
+        (["20", "20\n", "3"], [20] * 3),
+    ],
+)
+def test_a_last_cell_with_no_line_end(source, endings, accepted):
+    for ending, price in zip(endings, accepted, strict=True):
+        load_text(source, f"sku,price\nA,10\nB,{ending}")
+        assert prices(source)["B"] == price

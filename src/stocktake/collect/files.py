@@ -7,20 +7,19 @@ from pathlib import Path
 
 from xxhash import xxh3_64_intdigest
 
+from stocktake.collect.mishaps import Mishaps
 from stocktake.collect.outside import Outside, Read, RowRules
 from stocktake.intake.batch import BadRow, Batch
 from stocktake.intake.files import Options
 from stocktake.intake.inputs import Input
 from stocktake.intake.listing import Listed, Troubles
 from stocktake.intake.names import ABOUT
-from stocktake.intake.replies import doubt
 from stocktake.model.alerts import Alert
 from stocktake.model.errors import Interrupted, UsageError
-from stocktake.model.observation import Reading, Unknown
+from stocktake.model.observation import Reading
 from stocktake.model.staged import Capture, digest_of
 from stocktake.source.fields import NUMERIC
 
-_MAYBE_CUT = Unknown("partial", "the file ends in this cell with no line end, so it may be cut")
 _PROBED_BATCHES = 5
 
 
@@ -65,6 +64,7 @@ class InputRows:
         file = Path(self._input.name).name if self._input.content_hash else None
         capture = Capture(run.clock(), file, None, self._input.content_hash, file=file)
         evidence = run.staging.add_evidence(capture)
+        mishaps = Mishaps(run.ledger, self._rules, self._input.content_hash or "", route.bit)
         for batch in self._batches:
             if stop and stop.is_set():
                 raise Interrupted("Stopped. Nothing was written.")
@@ -74,9 +74,10 @@ class InputRows:
             wanted = run.staging.unconfirmed(digests, evidence) if digests else positions
             route.rows += len(positions) - len(wanted)
             if wanted:
-                rows, place = self._parse(run, batch, wanted)
+                rows, place = self._parse(mishaps, batch, wanted)
                 kept = [digests[at] for at in wanted] if digests else ()
                 run.add_rows(route, rows, evidence, place, kept, file)
+        mishaps.remember()
         return self._notices(route.name)
 
     def _digests(self, batch: Batch) -> list[int]:
@@ -91,7 +92,7 @@ class InputRows:
         return [digest >> 2 for digest in map(xxh3_64_intdigest, batch.spellings(), repeat(salt))]
 
     def _parse(
-        self, run: Outside, batch: Batch, positions: Sequence[int]
+        self, mishaps: Mishaps, batch: Batch, positions: Sequence[int]
     ) -> tuple[Read, Callable[[int], str]]:
         """The rows at these positions, and what says where each one is."""
 
@@ -102,32 +103,18 @@ class InputRows:
         if self._unmet:
             self._unmet.difference_update(*(r for r in records if isinstance(r, dict)))
         rows = self._rules.read(records)
-        if batch.open_end and isinstance(last := rows[-1][0], Reading):
-            rows[-1] = self._guard_end(run, last, batch.open_end, place(-1)), rows[-1][1]
+        mishaps.refuse_lost_zeros(rows, batch)
+        mishaps.doubt_nulls(rows)
+        if batch.open_end and (name := mishaps.doubt_end(rows, batch.open_end)):
+            self._remarks.add(
+                f"{place(-1)} has no line end, so its {name} may be cut, and is unknown"
+            )
         for at, (row, _) in enumerate(rows):
             if isinstance(row, Reading) and row.unknown:
                 for name, why in row.unknown.items():
                     if why.reason == "invalid":
                         self._invalid.add(f"{place(at)}, {name}: {why.detail}")
         return rows, place
-
-    def _guard_end(
-        self, run: Outside, reading: Reading, column: str, place: str
-    ) -> Reading | BadRow:
-        """Editors leave out the last line end too. Such a cell may confirm, but not overwrite."""
-        if not run.ledger.items.any():
-            return reading
-        known = run.ledger.items.get([reading.key]).get(reading.key)
-        for name in (name for name, read in self._rules.columns.items() if read == column):
-            if known is None and name == self._rules.source.item.key:
-                return BadRow("the file ends in a new key with no line end, so it may be cut")
-            value = known.values.get(name) if known else None
-            if value is not None and reading.values.get(name, value) != value:
-                doubt(reading, name, _MAYBE_CUT)
-                self._remarks.add(
-                    f"{place} has no line end, so its {name} may be cut, and is unknown"
-                )
-        return reading
 
     def _notices(self, route: str) -> list[Alert]:
         said = []

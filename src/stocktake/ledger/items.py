@@ -55,6 +55,11 @@ class Items:
         rows = self._db.among(f"{_FROM} WHERE i.key IN ()", keys)
         return {item.key: item for item in self.from_rows(rows)}
 
+    def key_lengths(self, first: str) -> list[int]:
+        """Of the keys that begin with this character."""
+        sql = "SELECT DISTINCT LENGTH(key) FROM items WHERE key >= ? AND key < ?"
+        return [length for (length,) in self._db.rows(sql, [first, chr(ord(first) + 1)])]
+
     def at(self, addresses: Iterable[str]) -> list[Item]:
         sql = f"{_FROM} WHERE i.status IN {ACTIVE} AND i.address IN ()"
         return self.from_rows(self._db.among(sql, addresses))
