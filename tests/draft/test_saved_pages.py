@@ -69,7 +69,13 @@ def read_with(draft, page):
             '<p>Was <span class="money">£40.00</span></p><p>Now <span class="money">£32.00</span>',
             "32",
         ),
-        ('<p class="list-price">List price: $18.00</p>', "18"),
+        ('<p class="regular-price">Regular price: $18.00</p>', "18"),
+        (
+            '<p>Member price <b class="price">$15</b><p>Regular price <b class="price">$18</b>',
+            "18",
+        ),
+        ('<p class="price">$15.00 with Clubcard</p><p class="price">$18.00</p>', "18"),
+        ('<p class="price">$1.50<small>/mo</small></p><p>or pay <b>$18.00</b></p>', "18"),
         ('<div class="price">24<sup>95</sup> €</div>', "24.95"),
         ('<div class="price">$<span>24</span><span class="cents">95</span></div>', "24.95"),
         ('<p class="price-old">40.00€</p><p class="price-tax">Ex Tax: 36.53€</p>', "40"),
@@ -165,6 +171,45 @@ def test_what_may_be_another_thing_is_left_out(body):
 )
 def test_finds_an_awkward_sku(body, sku):
     assert draft_of(html(f'<span class="price">$19.99</span>{body}')).values["sku"] == sku
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<p class="price">List price: $18.00</p>',
+        '<p class="price">Member price: $18.00</p>',
+        '<p class="price">$18.00 per month</p>',
+        '<p class="price">18,00 € monatlich</p>',
+        json_ld(
+            offers={"@type": "Offer", "price": "18.00", "validForMemberTier": {"name": "Gold"}}
+        ),
+    ],
+)
+def test_a_price_that_not_everyone_pays_once_is_not_drafted(body):
+    assert "price" not in draft_of(html(body + BUY)).values
+
+
+def test_structured_data_with_a_members_price_yields_to_the_plain_one():
+    body = '<p>Club price <b class="club">$15.00</b></p><p class="price">$18.00</p>'
+    head = json_ld(offers={"@type": "Offer", "price": "15.00"})
+    assert draft_of(html(body + BUY, head)).values["price"] == 18
+
+
+@pytest.mark.parametrize(
+    ("body", "field", "value"),
+    [
+        ('<p>Brand: <a href="/acme">Acme</a></p>', "brand", "Acme"),
+        ("<p>Hersteller: Acme GmbH</p>", "brand", "Acme GmbH"),
+        ("<table><tr><th>Marque<td>Acme</table>", "brand", "Acme"),
+        ('<p class="product__vendor">Acme</p>', "brand", "Acme"),
+        ("<p>EAN: 4006381333931</p>", "gtin", "04006381333931"),
+        ("<dl><dt>UPC</dt><dd>036000291452</dd></dl>", "gtin", "00036000291452"),
+        (json_ld(gtin13="4006381333931"), "gtin", "04006381333931"),
+        ("<p>EAN: 4006381333932</p>", "gtin", None),
+    ],
+)
+def test_finds_the_brand_and_the_barcode(body, field, value):
+    assert draft_of(html(f'<p class="price">$18.00</p>{body}')).values.get(field) == value
 
 
 def test_a_sold_out_page_does_not_get_its_neighbours_price():

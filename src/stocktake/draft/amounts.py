@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
+from itertools import islice
 
-from price_parser.parser import parse_number
 from turbohtml import Element
 
 from stocktake.draft import words
 from stocktake.draft.page import Line, Page, hints, lineage, squeezed
+from stocktake.extract import read_price
+from stocktake.extract.prices import currency_in
 
 # A few characters beside the number may be a currency that is not in the list.
 _BARE = re.compile(rf"[^\d%(+-]{{0,4}}({words.AMOUNT})[^\d%)]{{0,6}}")
 _GROUPED_ONCE = re.compile(r"\d{1,3}([.,])\d{3}")
-_THREE_DECIMALS = re.compile(r"KWD|BHD|OMR|JOD|TND|\bKD\b")
 _SIGN_AS_MARK = re.compile(r"(?<=\d) ?€ ?(\d\d)(?![\d.,]| ?[%€])")  # 249€99
+MAX_AMOUNTS = 1_000
 _MAX_TEXT, _MAX_HOLDER = 120, 5_000
 
 
@@ -29,8 +33,14 @@ class Amount:
 
 
 def amount_of(digits: str, around: str = "") -> Decimal | None:
-    decimal_mark = "." if _THREE_DECIMALS.search(around) else None
-    return parse_number(re.sub(r"[\s'’]", "", digits), decimal_mark)
+    """As a run reads it. Where a run would ask for a `locale`, 1.299 is taken for thousands."""
+    figure = re.sub(r"[\s'’]", "", digits)
+    is_doubtful = _GROUPED_ONCE.fullmatch(figure)
+    for decimal_mark in None, "," if "." in figure else ".":
+        with suppress(ValueError):
+            currency = currency_in(around) if is_doubtful else None
+            return read_price(figure, decimal_mark, currency).amount
+    return None
 
 
 def locale_for(page: Page, amount: Amount) -> str | None:
@@ -58,8 +68,13 @@ def locale_for(page: Page, amount: Amount) -> str | None:
     return None
 
 
-def amounts(page: Page) -> Iterator[Amount]:
+@lru_cache(maxsize=16)
+def amounts(page: Page) -> tuple[Amount, ...]:
     """Every number that has a currency beside it, or that the markup calls a price."""
+    return tuple(islice(_amounts(page), MAX_AMOUNTS))
+
+
+def _amounts(page: Page) -> Iterator[Amount]:
     seen: set[tuple[Element, Decimal]] = set()
     for line in page.lines:
         if len(line.text) <= _MAX_TEXT and re.search(r"\d", line.text):
@@ -71,12 +86,20 @@ def amounts(page: Page) -> Iterator[Amount]:
 
 def _in_line(page: Page, line: Line) -> Iterator[Amount]:
     own = _money(line.text)
-    whole = _BARE.fullmatch(line.text)
-    if whole and (re.search(r"\d{8}", line.text) or words.SKU_LABEL.match(line.text)):
-        whole = None
-    if not (own or whole) or len(line.element.text) > _MAX_HOLDER:
+    is_code = re.search(r"\d{8}", line.text) or words.SKU_LABEL.match(line.text)
+    is_bare = _BARE.fullmatch(line.text) and not is_code
+    if not (own or is_bare) or len(line.element.text) > _MAX_HOLDER:
         return
-    # The cents or the currency may be in elements of their own.
+    own, line = _completed(own, line)
+    if not own and _is_called_price(page, line):
+        yield from _bare(line)
+    for digits in own:
+        if (value := amount_of(digits, line.text)) is not None:
+            yield Amount(value, digits, line, line.element, has_currency=True)
+
+
+def _completed(own: list[str], line: Line) -> tuple[list[str], Line]:
+    """The line's amounts, with cents or a currency that are in elements of their own."""
     for element in lineage(line.element, 2):
         text = _joined(element)
         if text is None:
@@ -85,13 +108,8 @@ def _in_line(page: Page, line: Line) -> Iterator[Amount]:
         if len(found) == 1 and _digits(own[0] if own else line.text) in _digits(found[0]):
             if own and len(_digits(found[0])) <= len(_digits(own[0])):
                 continue
-            own, line = found, line._replace(element=_narrowest(line, element, found[0]))
-            break
-    if not own and whole and _is_called_price(page, line):
-        yield from _bare(line)
-    for digits in own:
-        if (value := amount_of(digits, line.text)) is not None:
-            yield Amount(value, digits, line, line.element, has_currency=True)
+            return found, line._replace(element=_narrowest(line, element, found[0]))
+    return own, line
 
 
 def _bare(line: Line) -> Iterator[Amount]:

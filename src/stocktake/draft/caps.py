@@ -64,7 +64,16 @@ async def _is_capped(visit: Visit, route: dict[str, Any], first: Listing) -> boo
         return False
     if not first.total or not first.rows or not {"${page}", "${offset}"} & steps.keys():
         return None
-    last = (first.total.count - 1) // first.rows
+    if await _ends_early(visit, route, first, steps, first.total.count):
+        return True
+    # A total that stops at the cap is a round number.
+    return None if first.total.count % 100 == 0 else False
+
+
+async def _ends_early(
+    visit: Visit, route: dict[str, Any], first: Listing, steps: dict[str, str], total: int
+) -> bool:
+    last = (total - 1) // first.rows
     seen = set(first.ids)
     for index in range(max(1, last - 1), last + 1):
         if "${page}" in steps:
@@ -75,8 +84,7 @@ async def _is_capped(visit: Visit, route: dict[str, Any], first: Listing) -> boo
         if ids <= seen:
             return True
         seen |= ids
-    # A total that stops at the cap is a round number.
-    return None if first.total.count % 100 == 0 else False
+    return False
 
 
 async def _add_price_axis(

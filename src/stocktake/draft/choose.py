@@ -1,6 +1,6 @@
 """Picks, from the clues of several pages, the selectors that read a field on all of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,7 +11,7 @@ from stocktake.model.observation import Value
 
 _PREFERRED: tuple[Kind, ...] = ("markup", "visible", "attribute", "script", "address", "former")
 _VALUES_TRIED, _CLUES_OF_A_KIND, _WAYS_OF_A_CLUE, _PAGES_ASKED = 3, 3, 80, 4
-_WRONG = -2.0
+_WRONG, _RULED_OUT = -2.0, -3.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Candidate:
     def agrees(self, values: Sequence[Value | None]) -> bool:
         pairs = zip(self.values, values, strict=True)
         return all(a is None or b is None or a == b for a, b in pairs)
+
+    def overlap(self, values: Sequence[Value | None]) -> tuple[int, int]:
+        """Of the pages that it reads, how many have no value yet, and how many have one."""
+        had = [b is not None for a, b in zip(self.values, values, strict=True) if a is not None]
+        return had.count(False), had.count(True)
 
 
 @dataclass(frozen=True)
@@ -49,15 +54,8 @@ def choose(
     for rank in range(_VALUES_TRIED):
         kinds = {w: k for w, k in _ways(clues, beliefs, rank, enough).items() if w not in tried}
         tried |= kinds.keys()
-        reads = [read_all(page, field, kinds) for page in pages]
-        for way, kind in kinds.items():
-            values = tuple(read.get(way) for read in reads)
-            found = [value for value in values if value is not None]
-            weights = [
-                b.get(v, _WRONG) for b, v in zip(beliefs, values, strict=True) if v is not None
-            ]
-            if found and sum(weights) >= enough * len(found) and suits(found):
-                candidates.append(Candidate(way, kind, values, round(sum(weights), 6)))
+        found = _candidates(field, pages, beliefs, kinds, enough)
+        candidates += [one for one in found if suits([v for v in one.values if v is not None])]
         candidates.sort(key=_rank)
         if candidates and candidates[0].score >= ideal - 0.001:
             break
@@ -65,6 +63,22 @@ def choose(
     if not candidates or (len(pages) == 1 and candidates[0].score < 0.55 * ideal):
         return None
     return _combine(candidates, confirm)
+
+
+def _candidates(
+    field: str,
+    pages: Sequence[Page],
+    beliefs: list[dict[Value, float]],
+    kinds: dict[Way, Kind],
+    enough: float,
+) -> Iterator[Candidate]:
+    reads = [read_all(page, field, kinds) for page in pages]
+    for way, kind in kinds.items():
+        values = tuple(read.get(way) for read in reads)
+        weights = [b.get(v, _WRONG) for b, v in zip(beliefs, values, strict=True) if v is not None]
+        # One page on which it reads what is plainly something else outweighs the rest.
+        if weights and sum(weights) >= enough * len(weights) and min(weights) > _RULED_OUT:
+            yield Candidate(way, kind, values, round(sum(weights), 6))
 
 
 def _rank(candidate: Candidate) -> tuple[float, bool, bool, int]:
@@ -101,13 +115,12 @@ def _combine(candidates: list[Candidate], confirm: bool) -> Choice:
     for other in candidates[1:]:
         if not other.way.goes_with(first.way) or not other.agrees(values) or len(ways) == 3:
             continue
-        pairs = list(zip(values, other.values, strict=True))
-        fills = any(mine is None and theirs is not None for mine, theirs in pairs)
-        echoes = sum(mine is not None and theirs is not None for mine, theirs in pairs)
-        independent = other.kind != first.kind and not other.way.by_order
-        confirms = confirm and not confirmed and independent and 2 * echoes >= len(pairs)
-        if confirms or (fills and not other.way.by_order):
+        fills, echoes = other.overlap(values)
+        independent = other.kind != first.kind and 2 * echoes >= len(values)
+        confirms = confirm and not confirmed and independent
+        if (confirms or fills) and not other.way.by_order:
             ways.append(other.way)
+            pairs = zip(values, other.values, strict=True)
             values = [theirs if mine is None else mine for mine, theirs in pairs]
             confirmed |= confirms
     return Choice(tuple(ways), tuple(values), confirmed)

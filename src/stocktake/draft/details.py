@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from turbohtml import Element
 
 from stocktake.draft import anchors, naming, words
 from stocktake.draft.clues import Clue, Way, just
-from stocktake.draft.page import Page, hints, lineage, squeezed
+from stocktake.draft.page import Line, Page, Part, hints, lineage, squeezed
 from stocktake.draft.trial import read_all
-from stocktake.extract import availability_of, text_of
+from stocktake.extract import availability_of, canonical_url, text_of
 from stocktake.extract.normalise import tidy
 
+_BRAND = re.compile(rf"({words.BRAND_LABEL.pattern})(?: ?[:：] ?(.+)?)?", re.IGNORECASE)
 _CATEGORY_HINT = re.compile(r"categor|\bcat links\b|posted in|department")
 
 
@@ -48,6 +50,30 @@ def stock(page: Page) -> Iterator[Clue]:
             yield Clue(value, 1.6 * bool(named) + 2 * near, "visible", ways)
 
 
+def brands(page: Page) -> Iterator[Clue]:
+    for line in page.lines:
+        if len(line.text) > 60 or page.part(line.element) & ~Part.HIDDEN:
+            continue
+        if labelled := _BRAND.fullmatch(line.text):
+            yield from _labelled_brand(page, line, labelled[1], labelled[2])
+        elif words.BRAND_HINT.search(hints(line.element)) and page.nearness(line.element) > 0.7:
+            ways = partial(element_ways, page, line.element, words.BRAND_HINT)
+            yield Clue(_shown(line.element), 1.4 + page.nearness(line.element), "visible", ways)
+
+
+def _labelled_brand(page: Page, line: Line, label: str, name: str | None) -> Iterator[Clue]:
+    if name:
+        pattern = r"[:：]\s*(.+)"
+        ways = [replace(way, pattern=pattern) for way in anchors.saying(label, line.element)]
+        yield Clue(name, 2.6, "visible", just(*ways))
+    # With no colon and no table, it may be a filter's heading.
+    elif line.text != label or line.element.closest("tr, dl"):
+        for after in page.lines[line.at + 1 : line.at + 2]:
+            ways = list(anchors.after_label(line.text, after.element))
+            if len(after.text) <= 40 and ":" not in after.text:
+                yield Clue(after.text, 2.6, "visible", just(*ways))
+
+
 def categories(page: Page) -> Iterator[Clue]:
     for line in page.lines:
         element = line.element
@@ -64,6 +90,9 @@ def categories(page: Page) -> Iterator[Clue]:
 
 def _trail(page: Page) -> Iterator[Clue]:
     """A step of the breadcrumbs. The first is the home page; broad ones are the best segments."""
+    # Where an item has several addresses, its trail shows the way taken, and would change with it.
+    if page.parsed.address != canonical_url(page.url):
+        return
     weights = {}
     paths = [
         f"//{naming.tag_of(trail)}[contains(@{key}, '{name[0]}')]"
@@ -76,11 +105,7 @@ def _trail(page: Page) -> Iterator[Clue]:
         for holder in "name", "item.name":
             weights[Way(f"jsonld:BreadcrumbList.itemListElement[{depth}].{holder}")] = weight
         for path in paths[:1]:
-            weights[
-                Way(
-                    f"xpath:({path}//a)[{depth + 1}]",
-                )
-            ] = weight
+            weights[Way(f"xpath:({path}//a)[{depth + 1}]")] = weight
     title = squeezed(page.heading.text) if page.heading else ""
     for way, value in read_all(page, "category", weights).items():
         if value != title and str(value).lower() != "home":

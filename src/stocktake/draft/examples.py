@@ -26,6 +26,13 @@ def sightings(page: Page, field: str, wanted: Value) -> Iterator[Clue]:
         if _shows(field, line.text, wanted) or _spans(line, wanted):
             weight = _SURE + page.nearness(line.element) - bool(page.part(line.element)) - 0.5
             yield Clue(wanted, weight, "visible", partial(_line_ways, page, line, str(wanted)))
+    yield from _in_attributes(page, field, wanted)
+    for way, _, stated in scripts.embedded(page):
+        if value_of(field, str(stated)) == wanted:
+            yield Clue(wanted, _SURE - 2, "script", just(way))
+
+
+def _in_attributes(page: Page, field: str, wanted: Value) -> Iterator[Clue]:
     for element in page.elements:
         if Part.RELATED in page.part(element):
             continue
@@ -37,9 +44,6 @@ def sightings(page: Page, field: str, wanted: Value) -> Iterator[Clue]:
                 and key not in ("class", "style")
             ):
                 yield Clue(wanted, _SURE - 1, "attribute", partial(attribute_ways, element, key))
-    for way, _, stated in scripts.embedded(page):
-        if value_of(field, str(stated)) == wanted:
-            yield Clue(wanted, _SURE - 2, "script", just(way))
 
 
 def _shows(field: str, text: str, wanted: Value) -> bool:
@@ -68,14 +72,17 @@ def _line_ways(page: Page, line: Line, text: str) -> Iterator[Way]:
     yield from map(Way, named)
     for outer in lineage(line.element, 1)[1:]:
         yield from map(Way, naming.first_selectors(outer)[:6])
-    before, _, after = line.text.partition(text)
-    if before or after:
-        lead, tail = before.split()[-2:], after.split()[:1]
-        pattern = r"\s*".join([*map(re.escape, lead), r"(\S.*?)", *map(re.escape, tail)])
-        pattern = ("" if lead else r"^\s*") + pattern + ("" if tail else r"\s*$")
-        yield from (Way(selector, pattern) for selector in named[:8])
-        if quoted := naming.xpath_text(" ".join(lead or tail)):
-            yield Way(
-                f"xpath://{naming.tag_of(line.element)}/text()[contains(., {quoted})]", pattern
-            )
+    if text != line.text:
+        yield from _within_text(line, text, named)
     yield from anchors.by_order(page, line.element, None)
+
+
+def _within_text(line: Line, text: str, named: list[str]) -> Iterator[Way]:
+    """By the words on either side of the value."""
+    before, _, after = line.text.partition(text)
+    lead, tail = before.split()[-2:], after.split()[:1]
+    pattern = r"\s*".join([*map(re.escape, lead), r"(\S.*?)", *map(re.escape, tail)])
+    pattern = ("" if lead else r"^\s*") + pattern + ("" if tail else r"\s*$")
+    yield from (Way(selector, pattern) for selector in named[:8])
+    if quoted := naming.xpath_text(" ".join(lead or tail)):
+        yield Way(f"xpath://{naming.tag_of(line.element)}/text()[contains(., {quoted})]", pattern)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from turbohtml import Element
@@ -12,6 +13,7 @@ from stocktake.draft import anchors, naming, words
 from stocktake.draft.clues import Clue, Way, just
 from stocktake.draft.details import element_ways
 from stocktake.draft.page import Line, Page, Part, hints
+from stocktake.draft.trial import value_of
 
 _CODE = r"[A-Za-zА-Я0-9][\w./+-]*[A-Za-zА-Я0-9]"
 _IS_CODE = re.compile(rf"(?=.*\d|[A-Z_-]{{5}})(?=.{{3,40}}$){_CODE}")
@@ -22,15 +24,12 @@ _SPACED = (
 )
 _PLAIN_SKU = re.compile(r"[A-Za-z]+(?:[_-][A-Za-z]+)+|[1-9]\d")  # a code only if called a SKU
 _GAP = r"[\s:：#№.(\[\u200e\u200f-]*"
-_LABELS = [
-    (
-        re.compile(
-            rf"(?<!\w)({label.pattern})(?![^\W\d]){_GAP}(?:({_SPACED}|{_CODE})|$)", re.IGNORECASE
-        ),
-        weight,
+_SKU, _WEAK_SKU, _GTIN = (
+    re.compile(
+        rf"(?<!\w)({label.pattern})(?![^\W\d]){_GAP}(?:({_SPACED}|{_CODE})|$)", re.IGNORECASE
     )
-    for label, weight in ((words.SKU_LABEL, 3.7), (words.WEAK_SKU_LABEL, 1.0))
-]
+    for label in (words.SKU_LABEL, words.WEAK_SKU_LABEL, words.GTIN_LABEL)
+)
 _PENALTY = {Part.RELATED: 2.5, Part.CHROME: 1.5, Part.HIDDEN: 0.6}
 _ADDRESSES = {
     "link[rel=canonical]": "href",
@@ -53,33 +52,54 @@ def _placed(page: Page, element: Element, weight: float) -> float:
     return weight + 0.5 * page.nearness(element)
 
 
+class _Labelled(NamedTuple):
+    """A code after its label, in the same line or the next."""
+
+    label: str
+    code: str
+    lead: str  # what comes before the label
+    line: Line
+    holder: Line
+
+
+def _after(labels: re.Pattern[str], page: Page, line: Line) -> _Labelled | None:
+    if len(line.text) > 200 or not (found := labels.search(line.text)):
+        return None
+    label, code, holder = found[1], found[2], line
+    if code is None:
+        later = page.lines[line.at + 1 : line.at + 3]
+        holder = next((each for each in later if re.search(r"\w", each.text)), line)
+        code = _code_opening(holder.text, after_label_alone=found.start() == 0)
+    is_plain = label.lower() == "sku" and _PLAIN_SKU.fullmatch(code)
+    if not (is_plain or is_code(code.replace(" ", "") if re.match(_SPACED, code) else code)):
+        return None
+    return _Labelled(label, code, line.text[: found.start()], line, holder)
+
+
 def _labelled(page: Page) -> Iterator[Clue]:
     for line in page.lines:
-        if len(line.text) > 200:
-            continue
-        for labels, weight in _LABELS:
-            if not (found := labels.search(line.text)):
+        for labels, weight in (_SKU, 3.7), (_WEAK_SKU, 1.0):
+            found = _after(labels, page, line)
+            # "Promo code SAVE10" and "Tax ID 12345" end in a label too.
+            if found is None or words.NOT_SKU_LEAD.search(found.lead):
                 continue
-            label, code, holder = found[1], found[2], line
-            if code is None:
-                later = page.lines[line.at + 1 : line.at + 3]
-                holder = next((each for each in later if re.search(r"\w", each.text)), line)
-                code = _code_opening(holder.text, after_label_alone=found.start() == 0)
-            is_plain = label.lower() == "sku" and _PLAIN_SKU.fullmatch(code)
-            if is_plain or is_code(code.replace(" ", "") if re.match(_SPACED, code) else code):
-                # "Promo code SAVE10" and "Tax ID 12345" end in a label too.
-                lead = len(line.text[: found.start()].split())
-                if words.NOT_SKU_LEAD.search(line.text[: found.start()]):
-                    continue
-                weight -= (0.5 if " " in label else 1.6) * min(lead, 2)
-                # Markup and attributes often repeat a database id, which no customer knows.
-                if weight > 3 and not lead and not page.part(holder.element):
-                    weight += 1.2
-                # The code that is shown with the title is the one that customers quote.
-                weight += 0.25 * weight * page.nearness(holder.element)
-                ways = partial(_labelled_ways, page, label, line, holder, code)
-                yield Clue(code, _placed(page, holder.element, weight), "visible", ways)
-                break
+            element, lead = found.holder.element, len(found.lead.split())
+            weight -= (0.5 if " " in found.label else 1.6) * min(lead, 2)
+            # Markup and attributes often repeat a database id, which no customer knows.
+            if weight > 3 and not lead and not page.part(element):
+                weight += 1.2
+            # The code that is shown with the title is the one that customers quote.
+            weight += 0.25 * weight * page.nearness(element)
+            ways = partial(_labelled_ways, page, found)
+            yield Clue(found.code, _placed(page, element, weight), "visible", ways)
+            break
+
+
+def shown_gtins(page: Page) -> Iterator[Clue]:
+    for line in page.lines:
+        if (found := _after(_GTIN, page, line)) and (gtin := value_of("gtin", found.code)):
+            ways = partial(_labelled_ways, page, found)
+            yield Clue(gtin, _placed(page, found.holder.element, 2.8), "visible", ways)
 
 
 def _code_opening(text: str, *, after_label_alone: bool) -> str:
@@ -90,7 +110,8 @@ def _code_opening(text: str, *, after_label_alone: bool) -> str:
     return first if stands_out and not re.match(_SPACED, text) else text
 
 
-def _labelled_ways(page: Page, label: str, line: Line, holder: Line, code: str) -> Iterator[Way]:
+def _labelled_ways(page: Page, found: _Labelled) -> Iterator[Way]:
+    label, code, _, line, holder = found
     named = naming.first_selectors(holder.element, words.CODE_HINT)
     shape = f"{_SPACED}|{_CODE}" if " " in code else _CODE
     after = rf"{re.escape(label)}\W*({shape})".replace("\\ ", r"\s+")

@@ -1,6 +1,7 @@
 """Drafts `[item]` and `[fields]` from a sample of item pages."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from stocktake.draft import details, identifiers, prices, scripts
@@ -11,8 +12,10 @@ from stocktake.draft.examples import sightings
 from stocktake.draft.markup import FIELDS, declared
 from stocktake.draft.outline import Outline
 from stocktake.draft.page import Page
-from stocktake.draft.trial import definition, read_field, read_item, value_of
+from stocktake.draft.trial import definition, read_field, read_items, value_of
+from stocktake.draft.variants import VariantList, find_variants, table_for
 from stocktake.model.errors import UsageError
+from stocktake.model.observation import Value
 
 _ENOUGH_FOR_PRICE = 2.2
 
@@ -44,8 +47,10 @@ _FINDERS: dict[str, tuple[Callable[[Page], list[Clue]], float]] = {
     "currency": (partial(declared, field="currency"), 1.5),
     "availability": (lambda page: [*declared(page, "availability"), *details.stock(page)], 1.9),
     "category": (lambda page: [*declared(page, "category"), *details.categories(page)], 2),
-    "brand": (partial(declared, field="brand"), 2),
+    "brand": (lambda page: [*declared(page, "brand"), *details.brands(page)], 2),
+    "gtin": (lambda page: [*declared(page, "gtin"), *identifiers.shown_gtins(page)], 2),
 }
+_OF_A_VARIANT = {"id", "sku", "variant", "price", "sale_price", "availability", "gtin"}
 _EXPECTED = ("sku", "title", "price", "availability")
 
 
@@ -63,40 +68,149 @@ def is_item(page: Page) -> bool:
 
 
 def draft_fields(outline: Outline, pages: Sequence[Page], examples: Mapping[str, str]) -> None:
-    choices: dict[str, Choice] = {}
-    choice: Choice | None
+    choices = _choose_all(outline, pages, examples)
+    # An example is a value of the page, and a variant's own may be another.
+    lists = [] if examples.keys() & _OF_A_VARIANT else list(find_variants(pages))
+    if len(pages) == 1 and lists and not any(found.prices_differ for found in lists):
+        # One page doesn't show that its sizes' codes would tell them from other products'.
+        outline.notes.append("The page has variants at one price. To draft them, give the site.")
+        lists = []
+    if not any(_draft_variants(outline, pages, choices, found) for found in lists):
+        for name, choice in choices.items():
+            _add_field(outline, name, choice)
+        _set_key(outline, choices)
+    if "category" in choices:
+        outline.item["segment"] = "category"
+    else:
+        outline.notes.append("No category was found, so coverage is not broken down by segment.")
+    outline.notes += [
+        f"No {name} was found. If the page shows one, pass it: --example {name}=VALUE."
+        for name in _EXPECTED
+        if name not in outline.fields
+    ]
+    outline.values = _shown_item(outline, pages, choices)
+
+
+def _choose_all(
+    outline: Outline, pages: Sequence[Page], examples: Mapping[str, str]
+) -> dict[str, Choice]:
+    choices: dict[str, Choice | None] = {}
     for name in {**_FINDERS, **examples}:
         if name in examples:
-            choice = _by_example(name, examples[name], pages)
+            choices[name] = _by_example(name, examples[name], pages)
         else:
-            choice = _find(outline, name, pages) or (
-                _currency_of(choices.get("price"), pages) if name == "currency" else None
-            )
-        if choice:
-            choices[name] = choice
-        elif name in _EXPECTED:
-            outline.notes.append(
-                f"No {name} was found. If the page shows one, pass it: --example {name}=VALUE."
-            )
-        if name == "price" and choice and (reduced := _reduced(choice, pages)):
-            choices["sale_price"] = reduced
-        elif name == "price" and (not choice or None in choice.values):
-            lows = [declared(page, "low_price") for page in pages]
-            if low := choose("low_price", pages, lows, 1.5):
-                choices["low_price"] = low
-    for name, choice in choices.items():
-        _add_field(outline, name, choice)
-    _set_item(outline, choices)
-    fullest = max(
-        range(len(pages)), key=lambda at: sum(c.values[at] is not None for c in choices.values())
+            choices[name] = _find(outline, name, pages)
+        if name == "price":
+            choices |= _beside_price(choices[name], pages)
+    choices["currency"] = choices["currency"] or _currency_of(choices["price"], pages)
+    code, gtin = choices["sku"], choices["gtin"]
+    if code and gtin and "sku" not in examples and _is_only_a_gtin(code, gtin):
+        del choices["sku"]
+    return {name: choice for name, choice in choices.items() if choice}
+
+
+def _is_only_a_gtin(code: Choice, gtin: Choice) -> bool:
+    """A barcode that some items lack can be no key, and is in its own field already."""
+    as_gtins = tuple(value and value_of("gtin", str(value)) for value in code.values)
+    return None in code.values and as_gtins == gtin.values
+
+
+def _beside_price(price: Choice | None, pages: Sequence[Page]) -> dict[str, Choice | None]:
+    if price and (reduced := _reduced(price, pages)):
+        return {"sale_price": reduced}
+    if price and None not in price.values:
+        return {}
+    lows = [declared(page, "low_price") for page in pages]
+    return {"low_price": choose("low_price", pages, lows, 1.5)}
+
+
+def _shown_item(
+    outline: Outline, pages: Sequence[Page], choices: dict[str, Choice]
+) -> dict[str, Value]:
+    """The item of the fullest page or, of its variants, the one that it shows."""
+    shown = [{name: one.values[at] for name, one in choices.items()} for at in range(len(pages))]
+    at = min(range(len(pages)), key=lambda at: list(shown[at].values()).count(None))
+    return max(
+        read_items(pages[at].response, outline),
+        key=lambda item: [item.get(name) == shown[at].get(name) for name in ("price", "sku")],
+        default={},
     )
-    outline.values = read_item(pages[fullest].response, outline)
+
+
+def _draft_variants(
+    outline: Outline, pages: Sequence[Page], choices: dict[str, Choice], found: VariantList
+) -> bool:
+    """Drafts an item for each variant, if the same fields also read the products with none."""
+    simple = [page for page in pages if page not in found.pages]
+    trial = Outline(outline.url, item={"key": found.key, "variants": found.select})
+    for name in dict.fromkeys([found.key, *_FINDERS, "variant", *choices]):
+        own, choice = found.fields.get(name, ()), choices.get(name)
+        if name in _OF_A_VARIANT:
+            plain = () if found.in_cents and name == "price" else _plain_ways(name, simple or pages)
+            _add_variant_field(trial, name, own, plain, found)
+        elif choice:
+            _add_field(trial, name, choice)
+            trial.fields[name]["from"] = "parent"
+        elif own:
+            _add_variant_field(trial, name, own, (), found)
+    trial.fields.pop("low_price", None)
+    if not _reads_every_page(trial, pages, choices.get("price")):
+        return False
+    outline.item, outline.fields = trial.item, trial.fields
+    outline.notes += trial.notes
+    outline.comments |= trial.comments
+    outline.comments["item.variants"] = (
+        "Each is an item. A product with none is one too, read by the selectors after `html >>`."
+    )
+    return True
+
+
+def _plain_ways(name: str, pages: Sequence[Page]) -> tuple[Way, ...]:
+    """For a product with no variants. A pattern would apply to the variants' selectors too."""
+    if name == "id":
+        return (Way("link[rel=canonical]::attr(href)"),)
+    if name not in _FINDERS:
+        return ()
+    find, enough = _FINDERS[name]
+    clues = [[replace(c, ways=partial(_unpatterned, c)) for c in find(page)] for page in pages]
+    choice = choose(name, pages, clues, enough, confirm=name == "price")
+    return choice.ways if choice else ()
+
+
+def _unpatterned(clue: Clue) -> Iterator[Way]:
+    return (way for way in clue.ways() if not way.pattern)
+
+
+def _add_variant_field(
+    outline: Outline, name: str, own: tuple[str, ...], plain: tuple[Way, ...], found: VariantList
+) -> None:
+    # Inside a variant `html` matches nothing, so no variant takes the whole product's value.
+    select = (*own, *(f"html >> {way.select}" for way in plain))
+    if not select:
+        return
+    table = (definition(name, *plain) if plain else {}) | table_for(name, select)
+    if name == "price" and found.in_cents:
+        table["scale"] = 0.01
+    if name not in (found.key, "price") and not (name == "availability" and own):
+        table["required"] = False
+    outline.fields[name] = table | ({"absent_when": "html"} if name == "variant" else {})
+
+
+def _reads_every_page(outline: Outline, pages: Sequence[Page], price: Choice | None) -> bool:
+    """Each page gives items with keys of their own, and loses no price that it shows."""
+    read = [read_items(page.response, outline) for page in pages]
+    keys = [item.get(outline.item["key"]) for items in read for item in items]
+    shown = zip(price.values, read, strict=True) if price else ()
+    kept = (
+        value is None or value in [item.get("price") for item in items] for value, items in shown
+    )
+    return all(read) and len(set(keys)) == len(keys) and all(kept)
 
 
 def _find(outline: Outline, name: str, pages: Sequence[Page]) -> Choice | None:
     find, enough = _FINDERS[name]
     clues = [find(page) for page in pages]
-    if name == "sku":
+    if name in ("sku", "gtin"):
         return choose(name, pages, clues, enough, lambda codes: len(set(codes)) == len(codes))
     must_vary = name in ("category", "title") and len(pages) > 2
     if must_vary and (varied := choose(name, pages, clues, enough, lambda v: len(set(v)) > 1)):
@@ -165,7 +279,7 @@ def _add_field(outline: Outline, name: str, choice: Choice) -> None:
     missing, said = choice.values.count(None), []
     if name == "sale_price":
         table |= {"required": False, "absent_when": _first(outline.fields["price"]["select"])}
-    elif name == "brand" or (missing and name != "sku"):
+    elif name in ("brand", "gtin") or (missing and name != "sku"):
         table["required"] = False
     if missing and name != "sale_price":
         said.append(f"{missing} of the {len(choice.values)} pages read did not have it.")
@@ -184,17 +298,13 @@ def _first(select: str | list[str]) -> str:
     return select if isinstance(select, str) else select[0]
 
 
-def _set_item(outline: Outline, choices: dict[str, Choice]) -> None:
+def _set_key(outline: Outline, choices: dict[str, Choice]) -> None:
     codes = choices["sku"].values if "sku" in choices else (None,)
     if None not in codes and len(set(codes)) == len(codes):
         outline.item["key"] = "sku"
-    else:
-        if "sku" in choices:
-            outline.fields["sku"]["required"] = False
-        outline.notes.append(
-            "The key is the page's address, so an item that moves will look like a new one."
-        )
-    if "category" in choices:
-        outline.item["segment"] = "category"
-    else:
-        outline.notes.append("No category was found, so coverage is not broken down by segment.")
+        return
+    if "sku" in choices:
+        outline.fields["sku"]["required"] = False
+    outline.notes.append(
+        "The key is the page's address, so an item that moves will look like a new one."
+    )

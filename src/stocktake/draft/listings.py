@@ -48,7 +48,7 @@ def groups(page: Page) -> list[Group]:
 def fills(page: Page, group: Group) -> bool:
     """Whether the group's rows are what the page is about: they start just under its heading."""
     first = next(iter(group.links.values()))
-    priced = words.MONEY.search(_nesting(list(group.links.values()))[0][-1].text[:5000])
+    priced = words.MONEY.search(nesting(list(group.links.values()))[0][-1].text[:5000])
     return bool(priced) and len(group.links) > 2 and page.nearness(first) > 0.75
 
 
@@ -64,7 +64,7 @@ def _weight(page: Page, links: dict[str, Element]) -> float:
         return 0
     if sum(link.text.strip().isdigit() for link in links.values()) > len(links) / 2:
         return 0
-    card = _nesting(list(links.values()))[0][-1]
+    card = nesting(list(links.values()))[0][-1]
     weight = 1 + 2 * bool(words.MONEY.search(card.text[:5000])) + 0.5 * bool(card.select_one("img"))
     weight += 0.5 * bool(first.closest("h2, h3, h4") or first.select_one("h2, h3, h4"))
     around = " ".join(map(hints, lineage(card, 3)))
@@ -72,7 +72,7 @@ def _weight(page: Page, links: dict[str, Element]) -> float:
     return weight * math.log(1 + min(len(links), 24)) * (0.4 if aside else 1)
 
 
-def _nesting(links: list[Element]) -> list[list[Element]]:
+def nesting(links: list[Element]) -> list[list[Element]]:
     """For each link, itself and the elements around it that hold no other of the links."""
     chains = [lineage(link, 8) for link in links]
     holders = Counter(node for chain in chains for node in chain)
@@ -98,7 +98,7 @@ def row_selectors(page: Page, group: Group) -> dict[str, Any] | None:
 
 
 def _row_ways(page: Page, group: Group) -> Iterator[tuple[str, str]]:
-    chains = _nesting(list(group.links.values()))
+    chains = nesting(list(group.links.values()))
     link, *around = chains[0]
     inner = [
         "a",

@@ -13,6 +13,7 @@ from stocktake.draft.page import Page, Part, squeezed
 from stocktake.draft.trial import read_all, value_of
 
 _CODE = r"\b(?=[\w./-]{0,40}\d)\w[\w./-]*"
+_GTINS = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn")
 _PRODUCTS = ("Product", "ProductGroup", "IndividualProduct", "Vehicle", "Car", "Book")
 
 
@@ -41,7 +42,9 @@ _VOCABULARIES = {
     ),
     "low_price": _Vocabulary({"offers.lowPrice": 3}, {"lowPrice": 3}, {}),
     "currency": _Vocabulary(
-        _in_offers("priceCurrency", 3.2) | _in_offers("priceSpecification.priceCurrency", 3),
+        _in_offers("priceCurrency", 3.2)
+        | _in_offers("priceSpecification.priceCurrency", 3)
+        | {"hasVariant.offers.priceCurrency": 3},
         {"priceCurrency": 3},
         {"product:price:currency": 2.8, "og:price:currency": 2.8},
     ),
@@ -57,13 +60,37 @@ _VOCABULARIES = {
         {"product:availability": 2.6, "og:availability": 2.6},
     ),
     "category": _Vocabulary({"category": 3}, {"category": 2.6}, {"product:category": 2.6}),
-    "brand": _Vocabulary({"brand.name": 3, "brand": 2.8}, {"brand": 2.6}, {"product:brand": 2.6}),
+    "brand": _Vocabulary(
+        {"brand": 3, "manufacturer": 2.2},
+        {"brand": 2.6, "manufacturer": 2.2},
+        {"product:brand": 2.6, "og:brand": 2.6},
+    ),
+    "gtin": _Vocabulary(
+        {f"{holder}{name}": 3 for holder in ("", "offers.") for name in _GTINS},
+        dict.fromkeys(_GTINS, 3),
+        dict.fromkeys(("product:gtin", "product:ean", "product:upc", "book:isbn", "og:upc"), 2.6),
+    ),
 }
 FIELDS = tuple(_VOCABULARIES)
 
 
 def declared(page: Page, field: str) -> list[Clue]:
     vocabulary = _VOCABULARIES[field]
+    weights = _in_json_ld(page, field, vocabulary)
+    if field == "price" and words.PRICE_LABEL.search(page.meta("twitter:label1")):
+        weights[Way("meta[name='twitter:data1']::attr(content)")] = 2.3
+    for name, weight in vocabulary.open_graph.items():
+        for key in "property", "name":
+            if page.document.select_one(selector := f"meta[{key}='{name}']"):
+                weights[Way(f"{selector}::attr(content)")] = weight
+    clues = [
+        Clue(value, weights[way], "markup", just(way))
+        for way, value in read_all(page, field, weights).items()
+    ]
+    return clues + list(_microdata(page, field, vocabulary.microdata))
+
+
+def _in_json_ld(page: Page, field: str, vocabulary: _Vocabulary) -> dict[Way, float]:
     blocks = " ".join(script.text for script in page.document.select("script[type*='ld+json' i]"))
     weights = {
         Way(f"jsonld:{kind}.{path}"): weight
@@ -76,20 +103,9 @@ def declared(page: Page, field: str) -> list[Clue]:
             Way(f"jsonld:Product[0].{path}", by_order=True): weight - 0.6
             for path, weight in vocabulary.json_ld.items()
         }
-    if field == "price" and words.PRICE_LABEL.search(page.meta("twitter:label1")):
-        weights[Way("meta[name='twitter:data1']::attr(content)")] = 2.3
     if field in ("price", "currency", "availability") and 'Offer"' in blocks:
         weights[Way(f"jsonld:Offer.{next(iter(vocabulary.microdata))}")] = 2.4
-    for name, weight in vocabulary.open_graph.items():
-        for key in "property", "name":
-            if page.document.select_one(selector := f"meta[{key}='{name}']"):
-                weights[Way(f"{selector}::attr(content)")] = weight
-    # An element's properties are read through its plainest selector; most share it with others.
-    clues = [
-        Clue(value, weights[way], "markup", just(way))
-        for way, value in read_all(page, field, weights).items()
-    ]
-    return clues + list(_microdata(page, field, vocabulary.microdata))
+    return weights
 
 
 def _first_of_several_is_own(page: Page) -> bool:

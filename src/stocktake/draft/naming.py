@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 
 from turbohtml import Element
 
@@ -106,24 +106,27 @@ def selectors(element: Element, about: re.Pattern[str] | None = None) -> Iterato
     """CSS selectors that match the element, the plainest first. Each may match others too."""
     own = steps(element, about)
     yield from own
-    tag = tag_of(element)
+    yield from _under_ancestors(element, own, about)
+    yield from _beside(element, own[0] if own else tag_of(element), about)
+
+
+def _under_ancestors(
+    element: Element, own: list[str], about: re.Pattern[str] | None
+) -> Iterator[str]:
+    ends = own[:3] or [tag_of(element)]
     chain = [node for node in islice(parents(element), 40) if node.tag not in ("html", "body")]
-    path = own[0] if own else tag
-    paths = []
+    path, paths = ends[0], []
     for depth, ancestor in enumerate(chain):
         anchors = steps(ancestor, about)[: 3 if depth < _MAX_ANCESTORS else 1]
-        for anchor in anchors:
-            yield from (f"{anchor} {step}" for step in own[:3] or [tag])
+        yield from map(" ".join, product(anchors, ends))
         if depth < 4:
-            paths += [f"{anchor} > {path}" for anchor in anchors]
-            if not own:
-                yield from paths[-len(anchors) :] if anchors else ()
-            path = f"{anchors[0] if anchors else tag_of(ancestor)} > {path}"
+            direct = [f"{anchor} > {path}" for anchor in anchors]
+            yield from () if own else direct
+            paths += direct
+            path = direct[0] if direct else f"{tag_of(ancestor)} > {path}"
     yield from paths
     for ancestor in chain[4:_MAX_ANCESTORS]:
-        for anchor in steps(ancestor, about)[:1]:
-            yield from (f"{anchor} {inner}" for inner in paths[:2])
-    yield from _beside(element, own[0] if own else tag, about)
+        yield from map(" ".join, product(steps(ancestor, about)[:1], paths[:2]))
 
 
 def _beside(element: Element, step: str, about: re.Pattern[str] | None) -> Iterator[str]:

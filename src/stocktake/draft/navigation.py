@@ -1,10 +1,9 @@
 """Walks from a site's front page to the listings of its items, and drafts a route for one."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
-
-from turbohtml import Element
 
 from stocktake.draft import listings, naming, paging
 from stocktake.draft.items import is_item
@@ -12,6 +11,7 @@ from stocktake.draft.page import Page
 from stocktake.draft.sitemaps import spread
 from stocktake.draft.trial import read_route
 from stocktake.draft.visit import Visit
+from stocktake.extract import canonical_url
 from stocktake.model.pages import Listing
 
 _PAGES_TRIED = 7
@@ -33,10 +33,36 @@ class ListingPage:
         return len(self.first.links) * (1000 if self.first.next_url else 1)
 
     @property
+    def is_front(self) -> bool:
+        return urlsplit(self.page.url)[2:4] == ("/", "")
+
+    @property
     def is_whole(self) -> bool:
-        front = urlsplit(self.page.url).path == "/" and not urlsplit(self.page.url).query
         goes_on = bool(self.first.next_url or self.first.total)
-        return listings.is_whole_catalog(self.page.url) or (front and goes_on)
+        return listings.is_whole_catalog(self.page.url) or (self.is_front and goes_on)
+
+    @property
+    def whole_catalog(self) -> str | None:
+        """The first page of the listing that it pages through, if that one has everything."""
+        proper = paging.first_page(self.first.next_url or self.page.url)
+        return proper if listings.is_whole_catalog(proper) else None
+
+
+def unusual_items(found: list[ListingPage], count: int) -> list[str]:
+    """An item for each rarer make of row, such as a sale or a range of prices gives."""
+    makes: dict[frozenset[str], list[str]] = {}
+    for listing in found:
+        page, wanted = listing.page, set(listing.first.links)
+        for row in page.document.select(listing.route["items"])[:200]:
+            parts = Counter(f"{e.tag}.{naming.stems(e)[:1]}" for e in row.select("*")[:200])
+            make = frozenset(f"{part} {times}" for part, times in parts.items())
+            links = (
+                canonical_url(a.attr("href") or "", page.parsed.base)
+                for a in [row, *row.select("a")]
+            )
+            makes.setdefault(make, []).extend([url for url in links if url in wanted][:1])
+    by_use = sorted(filter(None, makes.values()), key=len, reverse=True)
+    return [urls[0] for urls in by_use[1 : count + 1]]
 
 
 def listing_of(page: Page, group: listings.Group) -> ListingPage | None:
@@ -53,7 +79,7 @@ def listing_of(page: Page, group: listings.Group) -> ListingPage | None:
 
 
 async def as_listing(visit: Visit, page: Page) -> ListingPage | None:
-    for group in listings.groups(page)[:2]:
+    for group in [] if is_item(page) else listings.groups(page)[:2]:
         if group.weight > 1:
             sample = await visit.page(spread(list(group.links), 1)[0])
             if sample and is_item(sample):
@@ -68,27 +94,29 @@ async def find_listings(visit: Visit, start: Page) -> list[ListingPage]:
     done: set[str] = set()
     for _ in range(_PAGES_TRIED):
         url = max(
-            (url for url in waiting if url not in done), key=waiting.__getitem__, default=None
+            filter(lambda url: url not in done, waiting), key=waiting.__getitem__, default=None
         )
         if url is None or (len(found) >= 3 and waiting[url] < 5):
             break
         page = await visit.page(url)
-        again = page is not None and page.url in done
+        again = page is None or page.url in done
         done |= {url, page.url} if page else {url}
         if page is None or again:
             continue
-        if not is_item(page) and (listing := await as_listing(visit, page)):
+        if listing := await as_listing(visit, page):
             found.append(listing)
             done |= set(listing.first.links)
             # A front page often stands in for the first page of a listing that is elsewhere.
-            proper = paging.first_page(listing.first.next_url or page.url)
-            if proper not in done and listings.is_whole_catalog(proper):
+            if (proper := listing.whole_catalog) and proper not in done:
                 waiting[proper] = 9.0
-            elif listing.is_whole or (page is start and urlsplit(page.url)[2:4] != ("/", "")):
+            elif listing.is_whole or (page is start and not listing.is_front):
                 break
-        onward = listings.ways_in(page)
-        waiting = {paging.first_page(url): weight for url, weight in onward.items()} | waiting
+        waiting = _ways_on(page) | waiting
     return found
+
+
+def _ways_on(page: Page) -> dict[str, float]:
+    return {paging.first_page(url): weight for url, weight in listings.ways_in(page).items()}
 
 
 def numbered(listing: ListingPage) -> dict[str, Any]:
@@ -110,28 +138,4 @@ def numbered(listing: ListingPage) -> dict[str, Any]:
     del route["url"]
     return (
         {"url": here._replace(query="").geturl()} | ({"params": params} if params else {}) | route
-    )
-
-
-def menu_selector(front: Page, found: list[ListingPage]) -> str | None:
-    """A `follow` for the menu that leads to these listings, with its other entries."""
-    wanted = {listing.page.url for listing in found}
-    best, most = None, (0, 0)
-    for group in listings.groups(front):
-        links = [link for url, link in group.links.items() if url in wanted]
-        for selector in _menu_ways(links[0]) if links else ():
-            reached = {front.target(link) for link in front.document.select(selector)}
-            items = any(url in reached for listing in found for url in listing.first.links)
-            if any(url and listings.changes_state(url) for url in reached):
-                continue
-            if not items and (score := (len(reached & wanted), len(reached))) > most:
-                best, most = selector, score
-    return best and f"{best}::attr(href)"
-
-
-def _menu_ways(link: Element) -> list[str]:
-    """The whole menu, so that submenus, which are marked up differently, are followed too."""
-    menus = [node for node in naming.parents(link) if node.tag in ("nav", "ul", "aside")]
-    return [f"{step} a" for menu in menus[:3] for step in naming.steps(menu)[:1]] or list(
-        naming.first_selectors(link)[:3]
     )

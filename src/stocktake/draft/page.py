@@ -206,33 +206,38 @@ class Page:
         part = Part.UNREAD if element.tag in _UNREAD else Part.MAIN
         if _is_hidden(element):
             part |= Part.HIDDEN
-        names = [words.spaced(name) for name in (*classes(element), element.attr("id") or "")]
-        if element.tag in ("nav", "footer") or any(map(words.CHROME_HINT.search, names)):
-            part |= Part.CHROME
-        is_above = self.heading is None or self.start(element) <= self.start(self.heading)
-        if element.tag == "header" and is_above and element.closest("main, article") is None:
+        if self._is_chrome(element):
             part |= Part.CHROME
         named = words.RELATED_HINT.search(hints(element))
         if named or element in self._under_related_titles or self._is_card(element):
             part |= Part.RELATED
         return part
 
+    def _is_chrome(self, element: Element) -> bool:
+        names = [words.spaced(name) for name in (*classes(element), element.attr("id") or "")]
+        if element.tag in ("nav", "footer") or any(map(words.CHROME_HINT.search, names)):
+            return True
+        is_above = self.heading is None or self.start(element) <= self.start(self.heading)
+        return element.tag == "header" and is_above and element.closest("main, article") is None
+
     @cached_property
     def _under_related_titles(self) -> set[Element]:
         """What follows a title such as "You may also like", as far as the next title."""
-        found = set()
+        found: set[Element] = set()
         short = (line for line in self.lines if len(line.text) <= 60)
         for line in islice((line for line in short if words.RELATED.search(line.text)), 40):
             alone = [e for e in lineage(line.element, 3) if squeezed(e.text[:2000]) == line.text]
-            if not alone or line.element.closest("a, li, button, label, option"):
-                continue
-            for node in islice(alone[-1].next_siblings, 60):
-                if isinstance(node, Element):
-                    if node in self._spine or node.tag in ("h1", "h2"):
-                        break
-                    if node.tag == "a" or node.select_one("a[href]"):
-                        found.add(node)
+            if alone and not line.element.closest("a, li, button, label, option"):
+                found.update(self._links_after(alone[-1]))
         return found
+
+    def _links_after(self, title: Element) -> Iterator[Element]:
+        for node in islice(title.next_siblings, 60):
+            if isinstance(node, Element):
+                if node in self._spine or node.tag in ("h1", "h2"):
+                    return
+                if node.tag == "a" or node.select_one("a[href]"):
+                    yield node
 
     def _is_card(self, element: Element) -> bool:
         """One of several like siblings, each with a link to another page and a picture or price."""

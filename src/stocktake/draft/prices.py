@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
-from itertools import islice
 
 from turbohtml import Element
 
@@ -16,24 +15,20 @@ from stocktake.draft.identifiers import attribute_ways
 from stocktake.draft.page import Page, Part, hints, lineage, spoken
 
 _PENALTY = {Part.RELATED: 3.0, Part.CHROME: 2.5, Part.HIDDEN: 1.2}
-MAX_AMOUNTS = 1_000
 _STRUCK = "del, s, strike, [style*=line-through]"
 _ATTRIBUTES = ("data-price", "data-product-price", "data-price-amount", "data-item-price")
 _NUMBER = r"\d(?:[\d.,'\s]*\d)?"
 
 
 def visible_prices(page: Page) -> list[Clue]:
-    weighed = _weighed(page)
-    clues, first = [], True
+    barred = {amount for amount in amounts(page) if _is_never_the_price(page, amount)}
+    weighed = _weighed(page, barred)
+    clues, first = list(_objections(page, barred, weighed)), True
     for at, (amount, weight) in enumerate(weighed):
-        # A "regular" or "list" price is the price, unless a lower one stands beside it.
         beside = weighed[max(0, at - 3) : at + 4]
-        undercut = any(
-            amount.value / 10 < other.value < amount.value and its > weight - 1.2
-            for other, its in beside
-            if abs(other.line.at - amount.line.at) < 15
-        )
-        if amount.element.closest(_STRUCK) or (undercut and _is_former(page, amount)):
+        undercut = _is_undercut(amount, weight, beside)
+        # A "regular" price is the price, unless a lower one stands beside it.
+        if amount.element.closest(_STRUCK) or (undercut and is_former(page, amount)):
             if weight > 2.5 and undercut:
                 clues.append(Clue(amount.value, -2.0, "former", tuple))
             weight -= 3
@@ -44,6 +39,47 @@ def visible_prices(page: Page) -> list[Clue]:
         if weight > 0:
             clues.append(Clue(amount.value, weight, "visible", partial(ways_to, page, amount)))
     return clues
+
+
+def _is_undercut(amount: Amount, weight: float, beside: list[tuple[Amount, float]]) -> bool:
+    return any(
+        amount.value / 10 < other.value < amount.value and its > weight - 1.2
+        for other, its in beside
+        if abs(other.line.at - amount.line.at) < 15
+    )
+
+
+def _is_never_the_price(page: Page, amount: Amount) -> bool:
+    """A member's price, a list price or a monthly rate."""
+    label, trail = label_of(page, amount), _trail(amount)
+    if words.RATE.search(f"{label if label.endswith(':') else _lead(amount)} | {trail}"):
+        return True
+    if words.LIST_PRICE.search(label):
+        return True
+    if words.MEMBERS.search(said := f"{label} | {trail}") and len(said) < 50:
+        return not words.NOT_MEMBERS.search(said)
+    names = [own_names(element) for element in wrappers_of(amount)]
+    return any(words.MEMBERS_HINT.search(name) and words.PRICE_HINT.search(name) for name in names)
+
+
+def _trail(amount: Amount) -> str:
+    """The few words just after the amount, in its own line or the next within its wrapper."""
+    after = amount.line.text.partition(amount.digits)[2]
+    if len(re.sub(words.CURRENCY, "", after).strip()) < 2:
+        after = spoken(wrappers_of(amount)[:2][-1]).partition(amount.digits)[2]
+    clause = re.split(r"[\d(|,]|\b(?:or|oder|ou|o|of)\b", after)[0]
+    return "" if words.MONEY.search(after) and not clause.lstrip().startswith("/") else clause[:25]
+
+
+def _objections(
+    page: Page, barred: set[Amount], others: list[tuple[Amount, float]]
+) -> Iterator[Clue]:
+    """Structured data may give such an amount too. It yields to a plain price beside it."""
+    plain = [other for other, weight in others if weight > 2.2 and not page.part(other.element)]
+    for amount in barred:
+        near = {other.value for other in plain if abs(other.line.at - amount.line.at) < 15}
+        if near and amount.value not in near and not page.part(amount.element):
+            yield Clue(amount.value, -4.0, "former", tuple)
 
 
 def in_attributes(page: Page) -> Iterator[Clue]:
@@ -57,8 +93,8 @@ def in_attributes(page: Page) -> Iterator[Clue]:
                     yield Clue(value, 1.4 + page.nearness(element), "attribute", ways)
 
 
-def _weighed(page: Page) -> list[tuple[Amount, float]]:
-    found = [(amount, _weight(page, amount)) for amount in islice(amounts(page), MAX_AMOUNTS)]
+def _weighed(page: Page, barred: set[Amount]) -> list[tuple[Amount, float]]:
+    found = [(amount, _weight(page, amount)) for amount in amounts(page) if amount not in barred]
     qualified = {amount for amount, weight in found if weight > 0 and is_qualified(page, amount)}
     plain = [
         amount.line.at
@@ -92,7 +128,7 @@ def _is_replaced(
         and lineage(other.element, 2)[-1] in lineage(amount.element, 3)
         and not other.element.closest(f"{_STRUCK}, tr, li, option")
         and not label_of(page, other)
-        and not _is_former(page, other)
+        and not is_former(page, other)
         for other, its in beside
     )
 
@@ -101,7 +137,7 @@ def is_reduction(amount: Amount) -> bool:
     return bool(words.SALE_HINT.search(" ".join(map(hints, lineage(amount.element, 1)))))
 
 
-def _is_former(page: Page, amount: Amount) -> bool:
+def is_former(page: Page, amount: Amount) -> bool:
     if words.FORMER.search(label_of(page, amount)) or words.FORMER.search(_lead(amount)):
         return True
     return any(map(words.FORMER_HINT.search, map(own_names, wrappers_of(amount))))
@@ -208,6 +244,42 @@ def ways_to(page: Page, amount: Amount) -> Iterator[Way]:
 def _ways(page: Page, amount: Amount) -> Iterator[Way]:
     element = amount.element
     named = naming.first_selectors(element, words.PRICE_HINT)
+    yield from _by_name(amount, named)
+    yield from (
+        Way(f"{selector}:not({other}, {other} *)")
+        for other in _set_apart(page, amount)
+        for selector in named[:2]
+    )
+    label = label_of(page, amount).strip()
+    if label and label not in amount.line.text:
+        yield from anchors.after_label(label, element)
+    elif label and not re.search(r"\d", label):
+        yield from anchors.saying(label, element)
+    signs = (re.search(words.CURRENCY, spoken(node)) for node in lineage(element, 1))
+    sign = next((found[0] for found in signs if found), None)
+    ordered = list(anchors.by_order(page, element, words.PRICE_HINT, sign))
+    yield from ordered
+    yield from _out_of_text(amount, named, ordered)
+    yield from (Way(selector, hidden=True) for selector in named[:8])
+    # The last of two amounts that nothing but their order tells apart.
+    if sign and (quoted := naming.xpath_text(sign)):
+        step = f"{naming.tag_of(element)}[contains(., {quoted})][last()]"
+        for way in anchors.by_order(page, lineage(element, 1)[-1], words.PRICE_HINT, sign):
+            yield replace(way, select=f"{way.select}/{step}")
+
+
+def _set_apart(page: Page, amount: Amount) -> list[str]:
+    """What names a member's price or the like beside the amount, and not the amount itself."""
+    near = (other for other in amounts(page) if abs(other.line.at - amount.line.at) < 15)
+    around = [
+        node for one in near if _is_never_the_price(page, one) for node in lineage(one.element, 2)
+    ]
+    steps = (step for node in around for step in naming.steps(node))
+    return [step for step in dict.fromkeys(steps) if not amount.element.closest(step)][:3]
+
+
+def _by_name(amount: Amount, named: list[str]) -> Iterator[Way]:
+    element = amount.element
     around = [naming.first_selectors(e, words.PRICE_HINT)[:6] for e in wrappers_of(amount)[1:3]]
     if around and not naming.steps(element):
         yield from map(Way, around[0][:2])
@@ -217,16 +289,9 @@ def _ways(page: Page, amount: Amount) -> Iterator[Way]:
     # A reduced price sits beside the old one, often under the same class.
     yield from (Way(f"{selector}:not(del, del *, s, s *)") for selector in named[:12])
     yield from (Way(f"xpath:{path}/text()") for path in anchors.by_name(element, words.PRICE_HINT))
-    label = label_of(page, amount).strip()
-    if label and label not in amount.line.text:
-        yield from anchors.after_label(label, element)
-    elif label and not re.search(r"\d", label):
-        yield from anchors.saying(label, element)
-    sign = re.search(words.CURRENCY, spoken(element)) or re.search(
-        words.CURRENCY, spoken(lineage(element, 1)[-1])
-    )
-    ordered = list(anchors.by_order(page, element, words.PRICE_HINT, sign[0] if sign else None))
-    yield from ordered
+
+
+def _out_of_text(amount: Amount, named: list[str], ordered: list[Way]) -> Iterator[Way]:
     # The pattern must hold no other number, as that would differ from item to item.
     before = re.split(r"\d", amount.line.text.partition(amount.digits)[0])[-1]
     before = re.escape(before.strip()[-20:])
@@ -239,9 +304,3 @@ def _ways(page: Page, amount: Amount) -> Iterator[Way]:
         part = f"({way.select.removeprefix('xpath:')}//text()[translate(., '0123456789', '') != .])"
         whole = f"normalize-space({part}[1])"
         yield replace(way, select=f"xpath:concat({whole}, '{mark}', normalize-space({part}[2]))")
-    yield from (Way(selector, hidden=True) for selector in named[:8])
-    # The last of two amounts that nothing but their order tells apart.
-    if sign and (quoted := naming.xpath_text(sign[0])):
-        step = f"{naming.tag_of(element)}[contains(., {quoted})][last()]"
-        for way in anchors.by_order(page, lineage(element, 1)[-1], words.PRICE_HINT, sign[0]):
-            yield replace(way, select=f"{way.select}/{step}")

@@ -1,7 +1,6 @@
 """Drafts a route and its fields from an API's JSON reply."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
@@ -29,6 +28,7 @@ _NAMES = {
     "currency": ("currency", "currency code", "currency iso"),
     "availability": ("availability", "stock status", "in stock", "available"),
     "category": ("category", "category name", "categories 0 name", "categories 0", "product type"),
+    "gtin": ("gtin", "gtin13", "ean", "upc", "barcode"),
     "brand": ("brand", "brand name", "vendor", "manufacturer"),
 }
 _TOTAL = re.compile(
@@ -65,13 +65,18 @@ def draft_reply(
         "params": {key: each[0] if len(each) == 1 else each for key, each in query.items()},
         "items": f"json:{path}",
     }
+    return route | _total_and_next(response, data, len(rows))
+
+
+def _total_and_next(response: Response, data: Any, rows: int) -> dict[str, str]:
+    route = {}
     counts = [
         f"header:{name}" for name in ("x-total-count", "x-wp-total") if name in response.headers
     ]
     for where, value in leaves(data):
         name = words.spaced(where)
-        if "[" not in where and type(value) is int and value >= len(rows) and _TOTAL.search(name):
-            counts.insert(0 if value > len(rows) else len(counts), f"json:{where}")
+        if "[" not in where and type(value) is int and value >= rows and _TOTAL.search(name):
+            counts.insert(0 if value > rows else len(counts), f"json:{where}")
         elif "[" not in where and _NEXT.search(name) and re.match(r"https?://|[/?]", str(value)):
             route["next"] = f"json:{where}"
     if "next" not in route and re.search(r'rel="?next', response.headers.get("link", "")):
@@ -82,7 +87,7 @@ def draft_reply(
 def _draft_columns(
     outline: Outline, rows: list[dict[str, Any]], examples: Mapping[str, str]
 ) -> bool:
-    present = Counter(path for row in rows for path in row)
+    present = dict.fromkeys(path for row in rows for path in row)
     paths = sorted(present, key=lambda path: path.count("."))
     distinct = [p for p in paths if len({row.get(p) for row in rows} - {None}) == len(rows)]
     chosen = {
@@ -94,11 +99,18 @@ def _draft_columns(
     if "sku" not in chosen:
         outline.notes.append("No column tells the rows apart. Name one: --example sku=VALUE.")
         return False
+    _add_columns(outline, chosen, rows)
+    if unused := [path for path in paths if path not in chosen.values()][:20]:
+        outline.comments["fields"] = f"The rows also have: {', '.join(unused)}."
+    return True
+
+
+def _add_columns(outline: Outline, chosen: dict[str, str], rows: list[dict[str, Any]]) -> None:
     for name, path in chosen.items():
         table: dict[str, Any] = {"select": f"json:{path}"}
         if type_of(name) != "text":
             table["type"] = type_of(name)
-        if present[path] < len(rows):
+        if not all(path in row for row in rows):
             table["required"] = False
         outline.fields[name] = table
     outline.item["key"] = "sku"
@@ -108,9 +120,6 @@ def _draft_columns(
         outline.notes.append("No price was found. If the rows have one: --example price=VALUE.")
     elif all(type(row.get(chosen["price"])) is int for row in rows):
         outline.notes.append("Every price is a whole number. If they are cents, add scale = 0.01.")
-    if unused := [path for path in paths if path not in chosen.values()][:20]:
-        outline.comments["fields"] = f"The rows also have: {', '.join(unused)}."
-    return True
 
 
 def _named(endings: tuple[str, ...], paths: list[str]) -> str | None:

@@ -27,13 +27,8 @@ def read_saved(outline: Outline, response: Response, examples: Mapping[str, str]
     # On an item's page, a "next" that counts no pages is the next item.
     if onward and (not item or paging.page_number(onward[0]) is not None):
         outline.next_url = onward[0]
-    rows = (
-        []
-        if item or examples
-        else [group for group in listings.groups(page)[:2] if group.weight > 1]
-    )
-    listing = next(filter(None, (listing_of(page, group) for group in rows)), None)
-    if listing and (onward or listing.first.total or listings.fills(page, rows[0])):
+    listing = None if item or examples else _listing_in(page, goes_on=bool(onward))
+    if listing:
         _draft_listing(outline, listing)
     else:
         draft_fields(outline, [page], examples)
@@ -41,6 +36,13 @@ def read_saved(outline: Outline, response: Response, examples: Mapping[str, str]
             "One saved page shows no way to the other items, so there is no route yet. "
             "Add one, or run init without --page."
         )
+
+
+def _listing_in(page: Page, *, goes_on: bool) -> ListingPage | None:
+    rows = [group for group in listings.groups(page)[:2] if group.weight > 1]
+    listing = next(filter(None, (listing_of(page, group) for group in rows)), None)
+    is_subject = listing and (goes_on or listing.first.total or listings.fills(page, rows[0]))
+    return listing if is_subject else None
 
 
 def _draft_listing(outline: Outline, listing: ListingPage) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TypeVar
 from urllib.parse import urljoin, urlsplit
 
@@ -11,8 +12,9 @@ from stocktake.draft.trial import read_route
 from stocktake.draft.visit import Visit
 
 _USUAL = ("/sitemap.xml", "/sitemap_index.xml")
-_OF_ITEMS = re.compile(r"produ|prodot|item|artik|goods|pdp|posts-post", re.IGNORECASE)
-_OF_OTHERS = re.compile(r"categor|taxonom|collection|tag|user|author|blog|page|image|video|brand")
+_OF_ITEMS = re.compile(r"produ|prodot|item|artik|goods|pdp", re.IGNORECASE)
+_OF_GROUPS = re.compile(r"categor|taxonom|[-_](cat|tag|brand)(?![a-z])")  # as product_cat is
+_OF_OTHERS = re.compile(r"collection|tag|user|author|blog|page|image|video|brand")
 _FILES_READ = 3
 _T = TypeVar("_T")
 
@@ -27,13 +29,22 @@ class Sitemap:
 
 
 def spread(items: Sequence[_T], count: int) -> list[_T]:
-    """Evenly spaced, since neighbours tend to be alike."""
+    """One from each of `count` stretches, since neighbours tend to be alike.
+
+    The place in a stretch moves by the golden ratio, so as to follow no period of the list.
+    """
     count = min(count, len(items))
-    return [items[(2 * at + 1) * len(items) // (2 * count)] for at in range(count)]
+    cuts = [at * len(items) // count for at in range(count)] + [len(items)]
+    stretches = enumerate(pairwise(cuts))
+    return [
+        items[low + int((0.5 + 0.618 * at) % 1 * (high - low))] for at, (low, high) in stretches
+    ]
 
 
 def _promise(url: str) -> int:
     path = urlsplit(url).path
+    if _OF_GROUPS.search(path):
+        return 2
     return 0 if _OF_ITEMS.search(path) else 2 if _OF_OTHERS.search(path) else 1
 
 

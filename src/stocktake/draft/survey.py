@@ -12,16 +12,17 @@ from stocktake.draft.endpoints import read_reply, survey_endpoint
 from stocktake.draft.feeds import draft_feed
 from stocktake.draft.items import draft_fields, is_item
 from stocktake.draft.listings import is_whole_catalog
-from stocktake.draft.navigation import ListingPage, find_listings, menu_selector, numbered
+from stocktake.draft.menus import follow_selector
+from stocktake.draft.navigation import ListingPage, find_listings, numbered, unusual_items
 from stocktake.draft.outline import Outline
 from stocktake.draft.page import Page, site_of
 from stocktake.draft.platforms import by_preset, may_be_vendure_api, platform_of, shop_root
 from stocktake.draft.sitemaps import Sitemap, find_sitemap, match_by_shape, match_for, shape, spread
-from stocktake.draft.trial import read_item
+from stocktake.draft.trial import read_items
 from stocktake.draft.visit import Visit
 from stocktake.extract import page_health
 
-SAMPLE = 10
+SAMPLE, UNUSUAL = 12, 4
 
 
 async def survey(visit: Visit, outline: Outline, examples: Mapping[str, str]) -> Outline:
@@ -73,12 +74,9 @@ async def _survey_pages(
     found = await find_listings(visit, opening)
     # An address that is itself one listing among others is taken as the scope that is wanted.
     narrowed = [s for s in found if s.page is opening and opening.url != home and not s.is_whole]
-    listing = max(
-        narrowed or found[::-1], key=lambda listing: (listing.is_whole, listing.size), default=None
-    )
     sitemap = None if narrowed else await find_sitemap(visit, home)
     listed = await _listed(visit, found)
-    pages = await _sample(visit, given, listed, sitemap)
+    pages = await _sample(visit, given, listed, unusual_items(found, UNUSUAL), sitemap)
     if not pages:
         outline.notes.append(
             "No item page was found. Give the address of one, or of a listing. "
@@ -90,21 +88,24 @@ async def _survey_pages(
     if narrowed:
         outline.scope = f"Every item listed at {opening.url}"
         outline.notes.append(f"The scope is this one listing. For the whole site, give {home}")
-    if listing:
-        outline.next_url = listing.first.next_url
-        route = outline.routes["listing"] = numbered(listing)
-        if narrowed or _holds_all(listing, sitemap):
-            await caps.get_past(
-                visit, outline, route, listing.first, listing.page, _prices(outline, pages)
-            )
-        else:
-            _follow_menu(outline, opening, found, listing)
-    else:
+        await _add_listing(visit, outline, narrowed[0], pages)
+        return
+    listing = max(found[::-1], key=lambda one: (one.is_whole, one.size), default=None)
+    if listing is None:
         outline.notes.append("No listing was found.")
-    if sitemap:
-        await _add_sitemap(visit, outline, sitemap, pages, listed)
-    elif not narrowed:
-        outline.notes.append("No sitemap was found.")
+    elif _holds_all(listing, sitemap):
+        await _add_listing(visit, outline, listing, pages)
+    else:
+        _follow_menu(outline, opening, found, listing)
+    await _add_sitemap(visit, outline, sitemap, pages, listed)
+
+
+async def _add_listing(
+    visit: Visit, outline: Outline, listing: ListingPage, pages: list[Page]
+) -> None:
+    outline.next_url = listing.first.next_url
+    route = outline.routes["listing"] = numbered(listing)
+    await caps.get_past(visit, outline, route, listing.first, listing.page, _prices(outline, pages))
 
 
 async def _listed(visit: Visit, found: list[ListingPage]) -> list[str]:
@@ -118,27 +119,34 @@ async def _listed(visit: Visit, found: list[ListingPage]) -> list[str]:
 
 
 async def _sample(
-    visit: Visit, given: list[Page], listed: list[str], sitemap: Sitemap | None
+    visit: Visit, given: list[Page], listed: list[str], unusual: list[str], sitemap: Sitemap | None
 ) -> list[Page]:
-    mapped = sitemap.addresses if sitemap else []
-    known = {shape(url) for url in (*listed, *(page.url for page in given))}
-    if not known & set(map(shape, mapped)):
-        for kind, _ in Counter(map(shape, mapped)).most_common(3):
-            page = await visit.page(spread([url for url in mapped if shape(url) == kind], 1)[0])
-            if page and is_item(page):
-                known.add(kind)
-                break
-    alike = spread(
-        [url for url in mapped if shape(url) in known], SAMPLE // 2 if listed else SAMPLE
-    )
-    pages = {page.url: page for page in given}
-    for url in [*spread(listed, SAMPLE - len(alike)), *alike]:
+    known = [*listed, *(page.url for page in given)]
+    mapped = await _mapped_items(visit, sitemap.addresses if sitemap else [], known)
+    # A sitemap spans the catalog, where the listings show only its first pages.
+    alike = spread(mapped, SAMPLE * 3 // 4 if listed else SAMPLE)
+    # One item may be listed at several addresses, and must count once.
+    pages = {page.parsed.address: page for page in given}
+    for url in [*spread(listed, SAMPLE - len(alike)), *alike, *unusual]:
         page = await visit.page(url)
         if page and (url in listed or is_item(page)):
-            pages.setdefault(page.url, page)
+            pages.setdefault(page.parsed.address, page)
     # A listed page without a price of its own may be sold out, or may be no item at all.
-    sure = [page for page in pages.values() if is_item(page)]
+    sure = list(filter(is_item, pages.values()))
     return sure if 2 * len(sure) >= len(pages) else list(pages.values())
+
+
+async def _mapped_items(visit: Visit, mapped: list[str], items: list[str]) -> list[str]:
+    """The sitemap's addresses that are like the items' or, failing that, lead to items."""
+    known = set(map(shape, items))
+    if alike := [url for url in mapped if shape(url) in known]:
+        return alike
+    for kind, _ in Counter(map(shape, mapped)).most_common(3):
+        alike = [url for url in mapped if shape(url) == kind]
+        page = await visit.page(spread(alike, 1)[0])
+        if page and is_item(page):
+            return alike
+    return []
 
 
 def _holds_all(listing: ListingPage, sitemap: Sitemap | None) -> bool:
@@ -149,15 +157,17 @@ def _holds_all(listing: ListingPage, sitemap: Sitemap | None) -> bool:
 
 
 def _prices(outline: Outline, pages: list[Page]) -> list[Decimal]:
-    read = (read_item(page.response, outline).get("price") for page in pages)
+    read = (item.get("price") for page in pages for item in read_items(page.response, outline))
     return [Decimal(price) for price in read if isinstance(price, int | Decimal)]
 
 
 def _follow_menu(
     outline: Outline, front: Page, found: list[ListingPage], largest: ListingPage
 ) -> None:
-    follow = menu_selector(front, found)
+    follow = follow_selector(front, found)
+    outline.next_url = largest.first.next_url
     if follow is None:
+        outline.routes["listing"] = numbered(largest)
         outline.notes.append(
             f"The listing at {largest.page.url} may hold only part of the catalog."
         )
@@ -170,8 +180,11 @@ def _follow_menu(
 
 
 async def _add_sitemap(
-    visit: Visit, outline: Outline, sitemap: Sitemap, pages: list[Page], listed: list[str]
+    visit: Visit, outline: Outline, sitemap: Sitemap | None, pages: list[Page], listed: list[str]
 ) -> None:
+    if sitemap is None:
+        outline.notes.append("No sitemap was found.")
+        return
     items = [*listed, *(page.url for page in pages)]
     kinds = set(map(shape, items))
     if not any(shape(url) in kinds for url in sitemap.addresses) and sitemap.whole:
@@ -195,6 +208,6 @@ async def _others_have_keys(
     """Whether the key's selector also reads something on pages that are no item's."""
     for url in spread([url for url in sitemap.addresses if shape(url) not in kinds], 2):
         page = await visit.page(url)
-        if page and not is_item(page) and read_item(page.response, outline):
+        if page and not is_item(page) and read_items(page.response, outline):
             return True
     return False

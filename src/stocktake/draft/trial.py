@@ -12,7 +12,8 @@ from stocktake.draft.amounts import amount_of
 from stocktake.draft.clues import Way
 from stocktake.draft.outline import Outline
 from stocktake.draft.page import Page, squeezed
-from stocktake.extract import Extractor, FieldReader, availability_of
+from stocktake.extract import Extractor, FieldReader, Match, availability_of
+from stocktake.extract.gtin import read_gtin
 from stocktake.model.http import Response
 from stocktake.model.observation import Unknown, Value
 from stocktake.model.pages import Listing
@@ -20,7 +21,7 @@ from stocktake.source import load_source
 from stocktake.source.fields import Field
 
 _NO_CODES = ("0", "n/a", "na", "null", "none", "undefined", "-", "sku", "false")
-_TYPES = {"currency": "currency", "availability": "availability"}
+_TYPES = {"currency": "currency", "availability": "availability", "gtin": "gtin"}
 
 
 def type_of(field: str) -> str:
@@ -37,11 +38,20 @@ def value_of(field: str, text: str) -> Value | None:
         return amount_of(found[0], text) or None if len(found) == 1 else None
     if field == "availability":
         return availability_of(text)
+    if field == "gtin":
+        return _gtin(text)
     if field == "currency":
         return text.upper() if re.fullmatch("[A-Za-z]{3}", text) else None
     if field == "sku":
         return text if 0 < len(text) <= 60 and text.lower() not in _NO_CODES else None
     return text or None
+
+
+def _gtin(text: str) -> str | None:
+    try:
+        return read_gtin(text)
+    except ValueError:
+        return None
 
 
 def definition(field: str, *ways: Way) -> dict[str, Any]:
@@ -57,13 +67,16 @@ def definition(field: str, *ways: Way) -> dict[str, Any]:
     return {key: value for key, value in table.items() if value is not None}
 
 
-def read_field(page: Page, name: str, table: dict[str, Any]) -> Value | None:
+def read_field(
+    page: Page, name: str, table: dict[str, Any], row: Match | None = None
+) -> Value | None:
     try:
         reader = FieldReader(name, msgspec.convert(table, Field))
     except ValueError:  # a name from the page made a selector that doesn't compile
         return None
-    found = reader.read(page.parsed)
-    return None if isinstance(found, Unknown) else found.value
+    found = reader.read(page.parsed, row)
+    # A wording in brackets is markup's own word for a list price, a member's or a rate.
+    return None if isinstance(found, Unknown) or found.wording.startswith("(") else found.value
 
 
 def read_all(page: Page, field: str, ways: Iterable[Way]) -> dict[Way, Value]:
@@ -71,12 +84,13 @@ def read_all(page: Page, field: str, ways: Iterable[Way]) -> dict[Way, Value]:
     return {way: value for way, value in values.items() if value is not None}
 
 
-def read_item(response: Response, outline: Outline) -> dict[str, Value]:
+def read_items(response: Response, outline: Outline) -> list[dict[str, Value]]:
     """What the drafted `[item]` and `[fields]` read from a page, as a run would."""
     source = load_source({"name": "trial", "item": outline.item, "fields": outline.fields})
-    readings = Extractor(source).read_page(response).readings
-    values = readings[0].values if readings else {}
-    return {name: values[name] for name in outline.fields if values.get(name) is not None}
+    return [
+        {name: value for name in outline.fields if (value := one.values.get(name)) is not None}
+        for one in Extractor(source).read_page(response).readings
+    ]
 
 
 def read_route(response: Response, route: dict[str, Any], rows: Outline | None = None) -> Listing:

@@ -120,6 +120,28 @@ OTHER_AMOUNT = _any_of(
     r"\b30 (days|tage|jours|d[ií]as|giorni|dni)|najniższa|[ée]co-?(part|tax)",
     r"\bpfand|\bdeposit|\best(\.|imate)",
 )
+# These are never the price, even where the page shows no other.
+LIST_PRICE = _any_of(
+    r"\b(was|rrp|msrp|srp|uvp|pvpr|statt|vorher|originally)\b|list price|compare at|adviesprijs",
+    r"prix (public )?conseillé|suggested (retail )?price|unverbindliche|メーカー希望",
+)
+MEMBERS = _any_of(
+    r"\b(non[- ]?)?(member|members|member's|members'|club|clubcard|loyalty|vip|subscribers?)\b",
+    r"card ?holder|with (a |your |our )?(\w+ )?card|subscribe (&|and) save|\bprime price",
+    r"mitglied|clubpreis|kundenkarte|adh[ée]rent|\bmembres?\b|avec (la )?carte|fidélité",
+    r"\b(s[oó]cios?|soci|miembros?|membros?|clube)\b|con (la )?(tarjeta|carta)|com (o )?cartão",
+    r"\bleden|medlem|jäsen|\bklub|člen|członk|z kartą|s kartou|törzsvásárl|\büye",
+    r"по карте|с картой|клубн|会员|會員|会員|회원",
+)
+NOT_MEMBERS = _any_of(
+    r"non[- ]?member|without|nicht[- ]?mitglied|ohne|\bsans\b|\bsin\b|\bbez\b|без"
+)
+MEMBERS_HINT = _any_of(r"(?<!non )(?<!has )\b(members?|club|clubcard|loyalty|vip)\b")
+RATE = _any_of(
+    r"(/ ?|\b(per|a|pro|im|par|al|por|na|za|в) )(mo|mth|month|wk|week|monat|mois|m[eê]se?)\b",
+    r"/ ?(mån|md|mdr|mnd|kk|mies|měs|hó|ay|мес|月)|monthly|monatlich|\bmtl\b|mensu[ae]l",
+    r"mensil|\bp/m\b|per maand|miesięcznie|měsíčně|в месяц|月々|月額|每月",
+)
 # A price before tax or by measure is the item's only where the page shows no other.
 QUALIFIED = _any_of(
     r"\b(ex|exc|excl|exkl|zzgl|without|ohne|sin|sem|senza|hors|bez|brez|fără|без)\b[\W\d]*"
@@ -170,6 +192,16 @@ SKU_LABEL = _any_of(
 WEAK_SKU_LABEL = _any_of(
     rf"(?:model|part)(?: ?{_NUMBER})?|mod[eè]l[eo]|modell|модель|symbol|upc|ean|isbn(?:-13)?|gtin",
 )
+GTIN_LABEL = _any_of(
+    r"(?:gtin|ean|upc|isbn|jan)(?:[- ]?(?:8|1[234])\b)?(?:[- ]?(?:code|nummer|number|nr|コード))?",
+    r"bar ?code|code[- ]barres?|c[oó]digo de barras|kod kreskowy|штрих-?код|barkod",
+)
+BRAND_LABEL = _any_of(
+    r"brand|manufacturer|vendor|marke|hersteller|marque|fabricant|marca|fabricante|produttore|merk",
+    r"marka|producent|značka|výrobce|márka|gyártó|producător|varumärke|mærke|merke|valmistaja",
+    r"бренд|производитель|виробник|ブランド|メーカー|品牌|브랜드",
+)
+BRAND_HINT = _any_of(r"\b(brand|vendor|manufacturer)\b")
 NOT_SKU_LEAD = _any_of(
     r"\b(use|with|enter|promo|coupon|discount|voucher|zip|postal|post|area|tax|vat|hs|bar)\W*$"
 )

@@ -59,12 +59,13 @@ class ItemReader:
         shared = {f.name: f.read(page, parent) for f in self.fields if f.spec.origin == "parent"}
         scopes = self.variants.selector.rows(page, parent)
         whole = whole_rows(scopes, page)
-        if not scopes and (simple := self._simple(page, parent)):
-            return [simple], self.variants.may_be_capped(0, page, parent) or page.may_be_cut
         readings = [
             self._reading([shared.get(f.name) or f.read(page, scope) for f in self.fields])
             for scope in whole
         ]
+        has_none = len(scopes) < 2 and not any(reading.key for reading in readings)
+        if has_none and (simple := self._simple(page, parent)):
+            return [simple], self.variants.may_be_capped(0, page, parent) or page.may_be_cut
         capped = (
             self.variants.may_be_capped(len(scopes), page, parent)
             or not all(reading.key for reading in readings)
