@@ -10,6 +10,7 @@ import pytest
 from support import shop as faults
 
 from stocktake.collect import pool
+from stocktake.model.staged import Visit
 
 
 @pytest.fixture
@@ -46,6 +47,8 @@ def test_values_and_faults_are_read_alike(collected, done_by_workers):
     assert report.requests == len(job.shop.visits)
     assert [visit.path for visit in job.shop.visits].count("/robots.txt") == 1
     assert len(done_by_workers) >= 10
+    unchanged = [v for v in done_by_workers if isinstance(v, Visit) and v.capture.status == 304]
+    assert {visit.known for visit in unchanged} == {None}  # so none was parsed again
 
 
 def test_the_rows_of_an_api_are_read_alike(new_job, done_by_workers):

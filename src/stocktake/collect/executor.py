@@ -84,7 +84,7 @@ class Executor:
         reader = self._reader
         # Workers neither notify nor store, so they are not asked for those secrets.
         source = replace(reader.source, alerts=Alerts(), archive=Archive())
-        setup = pack((source, reader.clock() - time.time(), reader.transport))
+        setup = pack((source, reader.packer.salt, reader.clock() - time.time(), reader.transport))
         self._queues.append(queue := _Queue())
         return self._feed(queue, send, Batch(uuid.uuid4().hex, setup, slots, {}, [], {}, None))
 

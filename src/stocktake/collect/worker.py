@@ -25,7 +25,7 @@ class Task(Protocol[_Result_co]):
 
 class Batch(Struct):
     worker: str  # names its share of the run, with its own connections, login and browser
-    setup: bytes  # the source with no secret filled in, the clock's offset and the user's code
+    setup: bytes  # the source with no secret filled in, its salt, the clock, and the transport
     slots: int  # its share of `concurrency`
     tasks: dict[int, Task[Any]]
     cookies: list[tuple[str, str]]
@@ -42,8 +42,9 @@ class Done(Struct):
 
 class _Worker:
     def __init__(self, batch: Batch, pace: Pace) -> None:
-        source, ahead, *code = pickle.loads(batch.setup)
-        self._reader = Reader(source, lambda: time.time() + ahead, *code)
+        source, salt, ahead, transport = pickle.loads(batch.setup)
+        self._reader = Reader(source, lambda: time.time() + ahead, transport)
+        self._reader.packer.salt = salt  # a copy of the source may spell its defaults otherwise
         resolved = self._reader.secrets.resolved
         shared = replace(resolved, http=replace(resolved.http, concurrency=batch.slots))
         self._fetcher = Fetcher(shared, pace, self._reader.transport)
