@@ -3,13 +3,13 @@ from .api.collect import preview, preview_async
 from .api.copy import copy
 from .api.deliver import deliver, verify
 from .api.estimate import estimate, plan_route
-from .api.export import Export, export
+from .api.export import Export, Rows, export
 from .api.feed import Changes, changes
-from .api.history import page, why
+from .api.history import history, page, why
 from .api.ingest import ingest, ingest_async
 from .api.init import init, init_async, schema
 from .api.market import compare, digest
-from .api.mending import repair
+from .api.mending import repair, replay
 from .api.record import Recording, record
 from .api.review import review
 from .api.runs import Reports, run, run_async
@@ -32,7 +32,7 @@ from .model.errors import (
     UsageError,
 )
 from .model.http import Request, Response, Transport
-from .model.mending import Edit, Mend, Repair
+from .model.mending import Edit, Mend, Repair, Replay
 from .model.observation import Complete, Unknown
 from .model.preview import Preview
 from .model.report import Progress, Report
@@ -67,11 +67,13 @@ __all__ = [
     "Progress",
     "Recording",
     "Repair",
+    "Replay",
     "Report",
     "Reports",
     "Request",
     "Response",
     "Review",
+    "Rows",
     "Source",
     "SourceError",
     "SourceStatus",
@@ -92,6 +94,7 @@ __all__ = [
     "digest",
     "estimate",
     "export",
+    "history",
     "ingest",
     "ingest_async",
     "init",
@@ -104,6 +107,7 @@ __all__ = [
     "prune",
     "record",
     "repair",
+    "replay",
     "revert",
     "review",
     "run",

@@ -21,6 +21,15 @@ def test_stocktake_is_right_every_day_and_overwriting_is_not(days):
     assert errors == [0, 0, 31, 215, 215, 0, 115, 43, 0]
 
 
+def test_the_repair_is_announced_and_recovers_the_sale_that_the_redesign_hid(days):
+    assert days["A redesign"].stocktake.marked == 6
+    assert "A repair is ready" in days["A redesign"].report.alerts[0].message
+    day = days["A proved repair"]
+    assert day.repair.replay.recovered == {"price": 430}
+    before, sale, after = (row["value"] for row in day.recovered)
+    assert sale < before == after
+
+
 def test_only_trouble_raises_alerts(days):
     troubled = [title for title, day in days.items() if day.report.alerts]
     assert troubled == ["A bad day", "A redesign", "A bad parser edit", "A category goes dark"]
@@ -37,7 +46,7 @@ def test_the_commands_that_it_suggests_work_and_an_earlier_demo_is_kept(tmp_path
         assert shown.exit_code == 0
         suggested = [line for line in shown.stdout.splitlines() if "stocktake-demo-2/" in line][1:]
         statuses = [CliRunner().invoke(main, shlex.split(line)[1:]).exit_code for line in suggested]
-    assert statuses == [0] * 5
+    assert statuses == [0] * 6
     assert list((tmp_path / "stocktake-demo").iterdir()) == []
 
 

@@ -3,12 +3,14 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from stocktake.api.ledgers import Location, locate, reading
 from stocktake.api.loop import run_sync
 from stocktake.collect.crawl import Crawl, CrawlOptions
 from stocktake.collect.preview import preview_source
 from stocktake.collect.reader import Reader
+from stocktake.ledger import Ledger
 from stocktake.ledger.staging import has_resumable_run
 from stocktake.model.errors import require
 from stocktake.model.http import Transport
@@ -53,7 +55,14 @@ def run(
     is_lone = len(loaded.routes) == 1 and not (reader.fetches_pages or loaded.probe)
     with open_job(loaded, location, clock, stop, fingerprint=mark, lone_route=is_lone) as job:
         crawl = Crawl(reader, job.ledger, job.staging, options)
-        return run_pipeline(job, lambda _: run_sync(crawl.run()))
+        return run_pipeline(job, lambda _: run_sync(crawl.run()), _announce_repair)
+
+
+def _announce_repair(ledger: Ledger, report: Report) -> None:
+    from stocktake.repair.advice import announce_repair  # slow to import, and seldom needed
+
+    with suppress(Exception):  # the run has committed, and no odd page may cost it its alerts
+        announce_repair(ledger, report)
 
 
 def preview(

@@ -12,32 +12,27 @@ from stocktake.api.outputs import check_export
 from stocktake.api.several import Ledgers
 from stocktake.deliver.export import export_table, write_export
 from stocktake.deliver.spool import Spool
-from stocktake.deliver.tables import Output, arrow_reader, choose_format, write_table
+from stocktake.deliver.tables import Output, Table, arrow_reader, choose_format, write_table
 from stocktake.model.errors import UsageError
 from stocktake.model.notebook import SHOWN_ROWS, Unconfirmed, html_table
 from stocktake.source import Source
 from stocktake.source.folders import Failure, Sources, is_one
 
 
-class Export:
-    """A snapshot of a catalog. Iterating gives a dict per item, and later runs don't change it.
+class Rows:
+    """A table, to iterate over as dicts, to write, or to hand to a data frame.
 
     Among several sources, `failures` has those that could not be read.
     """
 
     def __init__(
-        self, parts: list[tuple[Source, Spool]], named: bool, failures: list[Failure], db: Location
+        self, table: Table, sources: list[Source], failures: list[Failure], db: Location
     ) -> None:
-        self._sources, self._db, self.failures = [source for source, _ in parts], db, failures
-        self._table, self._size = export_table(parts, named), sum(one.rows for _, one in parts)
-        self._name = ", ".join(source.name for source in self._sources)
+        self._table, self._sources, self._db, self.failures = table, sources, db, failures
 
     @property
     def columns(self) -> list[str]:
         return self._table.names
-
-    def __len__(self) -> int:
-        return self._size
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return self._table.dicts()
@@ -54,6 +49,20 @@ class Export:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Arrow's PyCapsule interface, through which Polars, pandas and DuckDB read the rows."""
         return arrow_reader(self._table).__arrow_c_stream__(requested_schema)
+
+
+class Export(Rows):
+    """A snapshot of a catalog. Iterating gives a dict per item, and later runs don't change it."""
+
+    def __init__(
+        self, parts: list[tuple[Source, Spool]], named: bool, failures: list[Failure], db: Location
+    ) -> None:
+        super().__init__(export_table(parts, named), [source for source, _ in parts], failures, db)
+        self._size = sum(one.rows for _, one in parts)
+        self._name = ", ".join(source.name for source in self._sources)
+
+    def __len__(self) -> int:
+        return self._size
 
     def __repr__(self) -> str:
         return f"<Export of {self._name}: {len(self):,} items>"

@@ -1,18 +1,62 @@
-"""Questions about the past: why an item is as it is, and what a page said."""
+"""Questions about the past: each field's life, why an item is as it is, and what a page said."""
 
 import re
+from collections.abc import Callable, Iterator
 from itertools import islice
 
+from stocktake.api.export import Rows
 from stocktake.api.ledgers import Location, reading
+from stocktake.api.several import Ledgers
+from stocktake.deliver.history import Lives, Stretch, history_table
 from stocktake.ledger import Ledger
 from stocktake.ledger.history import explain
 from stocktake.ledger.runs import Moment
+from stocktake.ledger.timeline import run_fields, timelines
 from stocktake.model.errors import UsageError
 from stocktake.model.results import Why
 from stocktake.source import SourceLike
 from stocktake.source.catalog import check_field
+from stocktake.source.folders import Sources
 
 _SUGGESTED_KEYS = 3
+
+
+def history(
+    source: Sources,
+    key: str | int | None = None,
+    *,
+    field: str | None = None,
+    since: Moment | None = None,
+    db: Location = None,
+) -> Rows:
+    """A row for each stretch of a field's life: known with one value, or unknown for one reason.
+
+    `since` leaves out the stretches that had ended by then. The rows are read as they are used,
+    and later runs don't change them.
+    """
+    ledgers = Ledgers(source, db)
+
+    def prepare(ledger: Ledger) -> Callable[[], Iterator[list[Stretch]]]:
+        loaded, latest = ledger.source, ledger.runs.latest()
+        own = None if key is None else _key_of(ledger, str(key))
+        if not ledgers.several:
+            check_field(loaded, field)
+            if own is not None and not ledger.items.get([own]):
+                raise _no_item(ledger, own)
+        start = 0 if since is None else ledger.runs.time_of(since)
+        lives = Lives(loaded, run_fields(ledger.db), field, start)
+
+        def read() -> Iterator[list[Stretch]]:
+            with reading(loaded, db) as (_, again):
+                yield from map(lives.rows, timelines(again.db, latest, own))
+
+        return read
+
+    parts = ledgers.each(prepare)
+    if not any(field in (None, *one.columns) for one, _ in parts):
+        check_field(parts[0][0], field)
+    table = history_table(parts, field, ledgers.several)
+    return Rows(table, ledgers.sources, ledgers.failures, db)
 
 
 def why(
@@ -33,12 +77,13 @@ def why(
         names = [field] if field else loaded.columns
         found = explain(ledger, _key_of(ledger, str(key)), names, run)
         if found is None:
-            when = f" as of run {run}" if run else ""
-            raise UsageError(
-                f"There is no item with the {loaded.item.key} {str(key)!r}{when}."
-                + _keys_to_try(ledger, str(key))
-            )
+            raise _no_item(ledger, str(key), f" as of run {run}" if run else "")
     return found
+
+
+def _no_item(ledger: Ledger, key: str, when: str = "") -> UsageError:
+    said = f"There is no item with the {ledger.source.item.key} {key!r}{when}."
+    return UsageError(said + _keys_to_try(ledger, key))
 
 
 def _key_of(ledger: Ledger, given: str) -> str:

@@ -61,12 +61,25 @@ def _day(console: Console, day: Day) -> None:
         _say(console, _OPENING)
     console.print(f"\nDay {day.number}: {day.title}", style="bold")
     _say(console, day.event, label="")
+    for label, said in _mending(day):
+        _say(console, said, "cyan", label)
     _say(console, _verdict(day.overwriting), _colour(day.overwriting), "overwriting")
     ours = f"{_verdict(day.stocktake)} ({', '.join(_doings(day.report))})"
     _say(console, ours, _colour(day.stocktake), "stocktake")
     # The first alert that bears on the prices; `stocktake run` would list them all.
     for alert in [a for a in day.report.alerts if a.field in (None, "price")][:1]:
         _say(console, alert.message, "yellow", "alert")
+
+
+def _mending(day: Day) -> Iterator[tuple[str, str]]:
+    if not (day.repair and day.repair.replay):
+        return
+    for mend in day.repair.ready:
+        yield "repair", f"{mend.edits[0].new} {mend.finding}"
+    prices = ", then ".join(f"${row['value']:.2f} from {row['from'][:10]}" for row in day.recovered)
+    count = day.repair.replay.recovered["price"]
+    yield "replay", f"{count} prices of the two lost days recovered, the one-day sale among them"
+    yield "history", f"{day.recovered[0]['key']} cost {prices}"
 
 
 def _say(console: Console, said: str, style: str = "", label: str | None = None) -> None:
@@ -82,6 +95,8 @@ def _colour(score: Score) -> str:
 
 
 def _verdict(score: Score) -> str:
+    if score.marked and not score.errors:
+        return f"{score.right} prices right, {score.marked} out of date and marked as unknown"
     if not score.errors:
         return f"all {score.right} prices right"
     faults = {
@@ -129,6 +144,7 @@ def _ending(console: Console, played: Demo) -> None:
     console.print(f"\nOpen {played.delivery}/contract.html, and explore the ledger:")
     for command in (
         f"why {source} LS-1001 price",
+        f"history {source} LS-1002 --field price",
         f"changes {source} --since 1",
         f"export {source} --format csv --as-of 3",
         f"status {source}",

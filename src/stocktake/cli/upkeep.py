@@ -26,6 +26,7 @@ def revert_command(source: str, run: int, db: str | None, as_json: bool) -> None
     """Take a run's changes back, as new history. Fix the cause before the next run."""
     done = revert(source, run, db=db)
     what = f"{some(done.values, 'value')} and the status of {some(done.statuses, 'item')}"
+    what += f", and {some(done.recovered, 'recovered value')}" * bool(done.recovered)
     _say(
         done,
         as_json,

@@ -62,9 +62,12 @@ def take_back(
         confirmed.pop(name, None)
         if confirmation := _former_confirmation(name, earlier, confirmed_at):
             confirmed[name], entry.evidence[name] = confirmation, confirmation.evidence
-    if not entry.changed and not entry.was:
+    if counts.recovered and not later and (item.last is None or item.last.run < undone.run):
+        flags = earlier[-1].flags or Flags()  # a replay confirms values too, and nothing has since
+    elif entry.changed or entry.was:
+        flags = replace(flags, unknown=unknown, confirmed=confirmed)
+    else:
         return None
-    flags = replace(flags, unknown=unknown, confirmed=confirmed)
     outcome.item = replace(outcome.item, values=values, currencies=currencies or None)
     outcome.item.flags, outcome.item.segment = flags, segment_of(source, values)
     return outcome

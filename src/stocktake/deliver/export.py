@@ -91,14 +91,15 @@ class ValueReader:
 def currencies(source: Source, name: str, batch: list[ExportRow]) -> list[str | None]:
     """What each item's page gave for a price, or else what the source file declares."""
     declared = source.fields[name].currency if _is_price(source, name) else None
-    marks = [row.currencies.get(name, declared) if row.currencies else declared for row in batch]
-    codes = {mark: _code(mark, declared) for mark in set(marks) if mark}
-    return list(map(codes.get, marks))  # type: ignore[arg-type]
+    marks = [row.currencies.get(name) if row.currencies else None for row in batch]
+    codes = {mark: currency_shown(mark, declared) for mark in set(marks)}
+    return list(map(codes.get, marks))
 
 
-def _code(mark: str, declared: str | None) -> str:
+def currency_shown(mark: str | None, declared: str | None) -> str | None:
     """The ISO code, unless a sign such as $ stands for several and nothing says which."""
-    if mark.isascii() and mark.isupper() and mark.isalpha() and len(mark) == 3:
+    mark = mark or declared
+    if not mark or (mark.isascii() and mark.isupper() and mark.isalpha() and len(mark) == 3):
         return mark
     from stocktake.extract.currencies import currency_code  # slow to import
 

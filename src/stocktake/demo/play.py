@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -13,8 +14,9 @@ import stocktake
 from stocktake.demo.overwrite import scrape
 from stocktake.demo.score import Score, score
 from stocktake.demo.shop import Shop
-from stocktake.demo.story import STORY, Event, source_text
+from stocktake.demo.story import STORY, Event, on_opening_sale, source_text
 from stocktake.model.errors import UsageError
+from stocktake.model.mending import Repair
 from stocktake.model.report import Report
 from stocktake.model.times import DAY
 
@@ -28,6 +30,8 @@ class Day(Struct, frozen=True):
     report: Report
     stocktake: Score
     overwriting: Score
+    repair: Repair | None = None
+    recovered: tuple[dict[str, Any], ...] = ()  # one product's prices, as `history` now has them
 
 
 class Demo(Struct, frozen=True):
@@ -63,11 +67,21 @@ def run_demo(
 def _play(number: int, event: Event, shop: Shop, source: Path) -> Day:
     told = event.happens(shop)
     source.write_text(source_text(shop, event.price_selector), encoding="utf-8")
-    ago = (len(STORY) - number) * DAY
-    report = stocktake.run(source, clock=lambda: time.time() - ago)
-    accepted = {row["sku"]: row["price"] for row in stocktake.export(source)}
-    overwritten = scrape(shop, event.price_selector)
-    return Day(number, event.title, told, report, score(accepted, shop), score(overwritten, shop))
+
+    def clock() -> float:
+        return time.time() - (len(STORY) - number) * DAY
+
+    repair = None
+    recovered: tuple[dict[str, Any], ...] = ()
+    if event.repairs:
+        repair = stocktake.repair(source, apply=True, clock=clock)
+        recovered = tuple(stocktake.history(source, on_opening_sale(shop)[0].sku, field="price"))
+    report = stocktake.run(source, clock=clock)
+    rows = list(stocktake.export(source))
+    unknown = {row["sku"] for row in rows if "price" in row["_unknown"]}
+    ours = score({row["sku"]: row["price"] for row in rows}, shop, unknown)
+    theirs = score(scrape(shop, stocktake.load_source(source).fields["price"].selectors[0]), shop)
+    return Day(number, event.title, told, report, ours, theirs, repair, recovered)
 
 
 def _empty_folder(wanted: str | os.PathLike[str] | None) -> Path:

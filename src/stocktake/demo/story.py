@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from stocktake.demo import faults
+from stocktake.demo.products import Product
 from stocktake.demo.shop import Shop
 
 _SOURCE = """\
@@ -55,6 +56,7 @@ class Event:
     title: str
     happens: Callable[[Shop], str]  # changes the shop, and says how
     price_selector: str = "span.price"
+    repairs: bool = False  # `stocktake repair --apply` finds the selector, before the day's run
 
 
 def _opening(shop: Shop) -> str:
@@ -78,15 +80,23 @@ def _bad_day(shop: Shop) -> str:
 def _redesign(shop: Shop) -> str:
     shop.faults = {}
     shop.redesigned = True
-    return "The price moves from span.price to span.amount."
+    for product in (reduced := on_opening_sale(shop)):
+        product.reduce(25)
+    return f"The price moves to span.amount, and {len(reduced)} products are reduced for one day."
 
 
-def _bad_edit(_: Shop) -> str:
+def on_opening_sale(shop: Shop) -> list[Product]:
+    return list(shop.products.values())[1::36]
+
+
+def _bad_edit(shop: Shop) -> str:
+    for product in on_opening_sale(shop):
+        product.price, product.was = product.was or product.price, None
     return "A hurried fix points the price's selector at the postage."
 
 
 def _repair(_: Shop) -> str:
-    return "The selector is corrected to span.amount."
+    return "The fix is undone, and `stocktake repair --apply` is run. It sends no request."
 
 
 def _cap(shop: Shop) -> str:
@@ -113,7 +123,7 @@ STORY = (
     Event("A bad day", _bad_day),
     Event("A redesign", _redesign),
     Event("A bad parser edit", _bad_edit, "span.postage"),
-    Event("The right edit", _repair, "span.amount"),
+    Event("A proved repair", _repair, repairs=True),
     Event("A cap", _cap, "span.amount"),
     Event("A category goes dark", _darkness, "span.amount"),
     Event("A real delisting", _delisting, "span.amount"),

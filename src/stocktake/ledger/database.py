@@ -94,13 +94,14 @@ class Database(ABC):
             found += self.rows(listed, [*first, *some])
         return found
 
-    def batches(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[Row]]:
-        """Page through a query that is ordered by its first column, a text key.
+    def batches(
+        self, sql: str, parameters: Sequence[Any] = (), after: str | int = ""
+    ) -> Iterator[list[Row]]:
+        """Page through a query that is ordered by its first column, a key.
 
         Its last parameter is the key to start after. Rows that it has given may be written
         between batches.
         """
-        after = ""
         while found := self.rows(f"{sql} LIMIT {BATCH}", [*parameters, after]):
             yield found
             if len(found) < BATCH:

@@ -28,8 +28,19 @@ def _captures_of(ledger: Ledger, past: Sequence[Past]) -> dict[int | None, Captu
     return captures(ledger.db, (n for p in past for n in (p.evidence, *p.entry.evidence.values())))
 
 
-def changed_in(ledger: Ledger, run: int) -> Iterator[list[Past]]:
-    sql = f"{_COLUMNS} WHERE changed = 1 AND run = ? AND key > ? ORDER BY key"
+def as_left_by(ledger: Ledger, run: int, keys: Sequence[str]) -> dict[str, Past]:
+    """The items that were known by then."""
+    latest = "SELECT MAX(run) FROM history WHERE key = h.key AND run <= ?"
+    stored = _COLUMNS.replace("versions", "history h")
+    rows = ledger.db.among(f"{stored} WHERE run = ({latest}) AND key IN ()", keys, run)
+    others = set(keys).difference(row[0] for row in rows)
+    rows += ledger.db.among(f"{_COLUMNS} WHERE +run <= ? AND key IN ()", others, run)
+    return {row[0]: _past(row) for row in rows}
+
+
+def changed_in(ledger: Ledger, run: int, *, or_confirmed: bool = False) -> Iterator[list[Past]]:
+    changed = "TRUE" if or_confirmed else "changed = 1"
+    sql = f"{_COLUMNS} WHERE {changed} AND run = ? AND key > ? ORDER BY key"
     for rows in ledger.db.batches(sql, [run]):
         yield list(map(_past, rows))
 

@@ -86,9 +86,11 @@ class Postgres(Database):
             found += self.rows(sql.replace("IN ()", "= ANY(?)"), [*first, self._array(some)])
         return found
 
-    def batches(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[list[Row]]:
+    def batches(
+        self, sql: str, parameters: Sequence[Any] = (), after: str | int = ""
+    ) -> Iterator[list[Row]]:
         """By one cursor: asked page by page, the planner may scan the whole table for each."""
-        return self.scan(sql, [*parameters, ""])
+        return self.scan(sql, [*parameters, after])
 
     def scan(
         self, sql: str, parameters: Sequence[Any] = (), size: int = BATCH

@@ -89,6 +89,12 @@ class Runs:
             )
         return run
 
+    def time_of(self, moment: Moment) -> float:
+        """A run stands for its end."""
+        if isinstance(moment, int) or str(moment).strip().isdecimal():
+            return self.head(run).finished_at if (run := self.since(moment)) else 0
+        return instant(str(moment), time.time(), "start")
+
     def bookmark(self, run: int) -> str:
         """A restored ledger uses run numbers again, so this names the run's time as well."""
         return f"{run}@{iso(self.head(run).finished_at if run else 0)}"
@@ -113,18 +119,23 @@ class Runs:
         row = *msgspec.structs.astuple(head), dump(parsers), dump(report.fields), dump(report)
         self._db.insert("runs", f"{_HEAD}, parsers, fields, report", [row])
 
+    def amend(self, report: Report) -> None:
+        self._db.execute("UPDATE runs SET report = ? WHERE run = ?", [dump(report), report.run])
+
     def next_evidence(self) -> int:
         newest = self._db.value("SELECT MAX(id) FROM evidence") or 0
         return max(newest + 1, self.head(run).first_evidence if (run := self.latest()) else 0)
 
-    def add_by_hand(self, kind: RunKind, source: str, now: float) -> None:
-        """A review or a revert, as the next run."""
+    def add_by_hand(
+        self, kind: RunKind, source: str, now: float, parsers: dict[str, str] | None = None
+    ) -> None:
+        """A review, a revert or a replay, as the next run."""
         run, now = self.latest() + 1, self.forward(now)
         report = Report(
             run=run, source=source, kind=kind, started_at=iso(now), finished_at=iso(now)
         )
         head = RunHead(run, kind, now, now, now, self.next_evidence())
-        self.add(head, self.parser_versions(run - 1), report)
+        self.add(head, self.parser_versions(run - 1) | (parsers or {}), report)
 
     def begin_attempt(self, now: float) -> int:
         attempt = int(self._db.value("SELECT MAX(id) FROM attempts") or 0) + 1

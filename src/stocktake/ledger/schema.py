@@ -58,7 +58,8 @@ FROM items WHERE first_run IS NOT NULL;
 -- What the run `replay` found on the pages of the earlier `run`.
 CREATE TABLE IF NOT EXISTS recovered (
     key {key} NOT NULL, field TEXT NOT NULL, run BIGINT NOT NULL, replay BIGINT NOT NULL,
-    evidence BIGINT NOT NULL, value TEXT NOT NULL, currency TEXT, PRIMARY KEY (key, field, run)
+    evidence BIGINT NOT NULL, value TEXT NOT NULL, currency TEXT, reason TEXT,
+    PRIMARY KEY (key, field, run)
 );
 
 -- Addresses that a run listed and could not read, and at which no item was known.

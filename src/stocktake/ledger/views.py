@@ -148,6 +148,7 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
             FROM history h CROSS JOIN {sql.members(member("h.entry", "changed"))} c
             LEFT JOIN evidence e ON e.id = COALESCE({own_evidence}, h.evidence)
             WHERE h.changed = 1""",
+        "field_history": _field_history(sql, source),
         "unknown_values": f"""
             SELECT i.key AS key, u.key AS field, u.value AS reason,
                 {sql.member_named_by("i.vals", "u.key")} AS value,
@@ -167,6 +168,53 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
                 {figures("f.value", "changed", "unchanged", "unknown", "held", "coverage")}
             FROM runs r CROSS JOIN {sql.members("r.fields")} f""",
     }
+
+
+def _field_history(sql: _InSQLite, source: Source) -> str:
+    """As `deliver/history.py` has it: each run's word on a field, where that differs."""
+    named, names = sql.member_named_by, ", ".join(map(_quoted, source.fields))
+    life, by_run = "PARTITION BY key, field", "OVER (PARTITION BY key, field ORDER BY run)"
+    state = "COALESCE(reason, '') || ' ' || COALESCE(currency, '') || ' ' || COALESCE(value, '')"
+    taken_back = f"reason IS NULL AND LEAD(reverts) {by_run} = 1"
+    recovered = sql.member("""('{"v":' || c.value || '}')""", "v")
+    return f"""
+        WITH said AS (
+            SELECT v.key, f.key AS field, v.run, {named("v.vals", "f.key")} AS value,
+                {named("v.currencies", "f.key")} AS currency,
+                CASE WHEN v.status NOT IN {ACTIVE} THEN v.status
+                    ELSE {named(sql.member("v.flags", "unknown"), "f.key")} END AS reason,
+                CASE WHEN r.kind = 'revert' AND EXISTS (SELECT 1 FROM
+                    {sql.members(sql.member("v.entry", "changed"))} c WHERE c.key = f.key)
+                    THEN 1 ELSE 0 END AS reverts,
+                COALESCE(e.observed_at, r.seen_at, r.started_at) AS at
+            FROM versions v JOIN runs r ON r.run = v.run CROSS JOIN {sql.members("r.parsers")} f
+            LEFT JOIN evidence e ON e.id = v.evidence AND r.kind NOT IN ('review', 'revert')
+            WHERE r.kind <> 'replay' AND NOT EXISTS (
+                SELECT 1 FROM recovered WHERE key = v.key AND field = f.key AND run = v.run)
+            UNION ALL
+            SELECT key, field, run, {recovered}, currency,
+                reason, 0, observed_at
+            FROM recovered c JOIN evidence e ON e.id = c.evidence
+        ), counted AS (
+            SELECT *, MAX(at) {by_run} AS since,
+                SUM(CASE WHEN reason IS NULL THEN 1 ELSE reverts END) {by_run} AS known
+            FROM said WHERE field IN ({names})
+        ), kept AS (
+            SELECT key, field, run, since, reason, reverts, FIRST_VALUE(value) OVER w AS value,
+                FIRST_VALUE(currency) OVER w AS currency
+            FROM counted WINDOW w AS ({life}, known ORDER BY run)
+        ), compared AS (
+            SELECT *, {state} AS now, LAG({state}) {by_run} AS was FROM kept
+        ), begun AS (
+            SELECT key, field, since, LEAD(since) {by_run} AS until,
+                CASE WHEN {taken_back} THEN 'reverted' ELSE reason END AS reason,
+                CASE WHEN {taken_back} THEN LEAD(value) {by_run} ELSE value END AS value, currency
+            FROM compared WHERE was IS NULL OR was <> now
+        )
+        SELECT key, field, value, currency,
+            CASE WHEN reason IS NULL THEN 'known' ELSE 'unknown' END AS state, reason,
+            {sql.moment("since")} AS valid_from, {sql.moment("until")} AS valid_to
+        FROM begun"""
 
 
 def refresh_views(db: Database, source: Source) -> None:

@@ -32,6 +32,18 @@ class Mend(Struct, frozen=True, kw_only=True):
         return self.field or f"route {self.route}"
 
 
+class Recovered(Struct, gc=False):
+    """What a replay read of one field on a page of an earlier run."""
+
+    key: str
+    field: str
+    run: int
+    evidence: int
+    value: Any
+    currency: str | None = None
+    reason: str | None = None  # why a field that is new since then was unknown on that page
+
+
 class Replay(Struct, kw_only=True):
     source: str
     run: int | None = None  # to revert it by; None if nothing was written

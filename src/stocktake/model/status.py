@@ -38,6 +38,7 @@ class Reverted(Struct, kw_only=True):
     values: int = 0
     statuses: int = 0  # items that the run added, retired or brought back
     superseded: int = 0  # changes that a later run changed again, which stay
+    recovered: int = 0  # values that a replay had entered in history
 
 
 class Pruned(Struct, kw_only=True):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from stocktake.model.errors import SourceError
 from stocktake.model.mending import Edit
@@ -21,7 +21,9 @@ _BOM = "\ufeff"
 def revised(source: Source, edits: Iterable[Edit], meant: Source) -> bytes:
     """The file of `source` with the edits made, once it is sure to load as the `meant` one."""
     text = edited(Path(source.file).read_bytes().decode(), edits)
-    if load_document(tomllib.loads(text.removeprefix(_BOM)), source.file) != meant:
+    if load_document(tomllib.loads(text.removeprefix(_BOM)), source.file) != replace(
+        meant, parser=None
+    ):
         problem = (
             "the repair changes what it inherits, so make the edit that `repair` shows by hand."
         )

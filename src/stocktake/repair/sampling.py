@@ -11,7 +11,7 @@ from stocktake.extract import FieldReader, Match, Selector, canonical_url, key_t
 from stocktake.extract.links import targets
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import archived_reply, captures
-from stocktake.ledger.recovered import latest_listings, latest_pages
+from stocktake.ledger.recovered import latest_tries, replies_of
 from stocktake.model.http import Response
 from stocktake.model.items import Item
 from stocktake.model.staged import Capture
@@ -21,7 +21,7 @@ from stocktake.source.fields import Field
 from stocktake.source.secrets import Secrets
 
 # What a redesign leaves behind. A page that has lost its key counts as another item's.
-_BROKEN = "selector_missing", "invalid", "conflict", "wrong_item", "held"
+BROKEN = "selector_missing", "invalid", "conflict", "wrong_item", "held"
 _ITEMS, _SOUND = 1_000, 50  # drawn for each field that is in doubt, and of those that are not
 _BYTES, _FEWEST = 12_000_000, 40  # pages are read up to this size, but never fewer than these
 _LISTINGS, _LISTING_BYTES = 20, 3_000_000
@@ -96,15 +96,20 @@ class Sample:
         return list(dict.fromkeys(key for _, key in turns)) if any(drawn) else []
 
     def _item_pages(self) -> list[tuple[Item, Archived]]:
-        items, pages = self._ledger.items.get(self._drawn), latest_pages(self._ledger, self._drawn)
+        items = self._ledger.items.get(self._drawn)
+        failed = latest_tries(self._ledger, self._drawn)
         found: list[tuple[Item, Archived]] = []
         size = 0
         for key in self._drawn:
-            item, capture = items[key], pages.get(key)
+            item = items[key]
             reasons = item.flags.unknown.values() if item.flags else ()
-            if reasons and not any(reason in _BROKEN for reason in reasons):
+            if reasons and not any(reason in BROKEN for reason in reasons):
                 continue
-            reply = self._reply(capture) if capture else None
+            latest = max(
+                (failed.get(key) or (0, 0))[1] or 0, item.last.evidence if item.last else 0
+            )
+            capture = captures(self._ledger.db, [latest]).get(latest)
+            reply = self._reply(capture) if capture and capture.route is None else None
             if reply and reply.status == 200:
                 found.append((item, Archived(reply)))
                 size += len(reply.body)
@@ -113,8 +118,14 @@ class Sample:
         return found
 
     def listings(self, route: str) -> list[Archived]:
-        found: list[Archived] = []
-        for capture in latest_listings(self._ledger, route, _LISTINGS):
+        """The first of its pages in the latest collection, each body once."""
+        runs, found = self._ledger.runs, list[Archived]()
+        latest = [runs.head(run) for run in sorted(runs.of_kind("collect"))[-1:]]
+        first = next(
+            (batch for run in latest for batch in replies_of(self._ledger, run, route)), []
+        )
+        cited = captures(self._ledger.db, first[:_LISTINGS])
+        for capture in {cited[n].hash: cited[n] for n in first[:_LISTINGS]}.values():
             reply = self._reply(capture)
             if reply and sum(len(page.response.body) for page in found) < _LISTING_BYTES:
                 found.append(Archived(reply))

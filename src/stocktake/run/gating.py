@@ -1,6 +1,6 @@
 """The gates of a run, with what they can't reach themselves, such as pages to replay."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from stocktake.coverage.drops import without_departed
 from stocktake.decide.gates import Gates
@@ -11,7 +11,7 @@ from stocktake.model.alerts import Alert
 from stocktake.model.items import Sighting
 from stocktake.model.memory import Memory, Parser
 from stocktake.model.report import FieldCounts
-from stocktake.run.replay import misread, replay
+from stocktake.run.reparse import misread, replay
 
 Sightings = Callable[[list[str]], Mapping[str, list[Sighting]]]
 
@@ -23,12 +23,15 @@ class Gating(Gates):
         super().__init__(ledger.source, memory, parsers, run)
         self._ledger = ledger
 
-    def judge(self, sightings: Sightings | None = None) -> None:
-        """`sightings` gives this run's, by key."""
+    def judge(self, sightings: Sightings | None = None, proved: Collection[str] = ()) -> None:
+        """`sightings` gives this run's, by key. A parser that a repair `proved` is not tried."""
         accepted, new = self._memory.parsers, self._parsers
         old = {
             n: accepted[n] for n in self.reparsed if accepted[n].definition and new[n].definition
         }
+        for name in self.reparsed.intersection(proved):
+            self.fields[name].gate(Reparse).replayed = True
+            old.pop(name, None)
         if old and sightings:
             gates = {name: self.fields[name].gate(Reparse) for name in old}
             keys = {key for gate in gates.values() for key in gate.keys}

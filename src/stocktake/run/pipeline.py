@@ -12,7 +12,7 @@ from stocktake.decide.gates import Gates
 from stocktake.decide.life import Census, Circumstances
 from stocktake.decide.merge import Seen, merge
 from stocktake.decide.settle import Judge
-from stocktake.ledger import retention
+from stocktake.ledger import Ledger, retention
 from stocktake.ledger.database import BATCH
 from stocktake.ledger.runs import RunHead
 from stocktake.ledger.sightings import Sightings
@@ -32,7 +32,11 @@ _FIRST_RUN_SAMPLE = 5_000  # with nothing to compare with, the gates need see no
 _VALUES_KEPT = 500_000  # in memory, between the gates' pass and the deciding one
 
 
-def run_pipeline(job: Job, collect: Callable[[Job], Collected]) -> Report:
+def run_pipeline(
+    job: Job,
+    collect: Callable[[Job], Collected],
+    advise: Callable[[Ledger, Report], None] | None = None,
+) -> Report:
     collected = collect(job)
     job.staging.flush()
     job.check_stop()
@@ -47,6 +51,8 @@ def run_pipeline(job: Job, collect: Callable[[Job], Collected]) -> Report:
         report = assess(job, collected, memory, counts, gates, run)
         commit(job, collected, memory, report)
     job.staging.discard()
+    if advise and report.alerts:
+        advise(job.ledger, report)
     return deliver(job, report)
 
 

@@ -3,6 +3,7 @@
 from stocktake.decide.revert import take_back
 from stocktake.ledger import Ledger
 from stocktake.ledger.history import changed_in, past_of
+from stocktake.ledger.recovered import forget_recovered
 from stocktake.model.errors import UsageError
 from stocktake.model.status import Reverted
 
@@ -15,7 +16,9 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
     counts, before = Reverted(reverted=reverted), ledger.runs.latest_full(reverted - 1)
     confirmed_at = before.started_at if before else now
     reverts = ledger.runs.of_kind("revert")
-    for batch in changed_in(ledger, reverted):
+    is_replay = ledger.runs.head(reverted).kind == "replay"
+    counts.recovered = forget_recovered(ledger, reverted) if is_replay else 0
+    for batch in changed_in(ledger, reverted, or_confirmed=is_replay):
         outcomes = [
             outcome
             for key, item in ledger.items.get(past.key for past in batch).items()
@@ -27,7 +30,7 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
         ]
         ledger.items.store(latest + 1, outcomes)
     rules = ledger.rules_before(reverted)
-    if rules or counts.values or counts.statuses:
+    if rules or counts.values or counts.statuses or counts.recovered:
         counts.run = latest + 1
         if rules:
             memory = ledger.memory()
