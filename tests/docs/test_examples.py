@@ -56,19 +56,33 @@ def shop(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_examples_run(page, shop):
-    namespace = {"__name__": "__main__"}
+def test_the_examples_run(page, shop, request):
+    namespace, market = {"__name__": "__main__"}, None
     for block in blocks_of(page):
         try:
+            if block.text == "$ stocktake demo --market\n":
+                market = open_market(request)
+            elif market and block.text.startswith("Day 2"):
+                print(file=market.stdin, flush=True)
+                assert block.text in market.stdout
             run(block, block.text.replace("https://shop.example", shop.url), namespace)
         except Exception as error:
             error.add_note(f"in the example at {page.relative_to(ROOT)}:{block.line}")
             raise
 
 
+def open_market(request):
+    """The reader's other terminal."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    market = subprocess.Popen(["stocktake", "demo", "--market"], **pipes)
+    request.addfinalizer(lambda: (market.kill(), market.communicate()))
+    assert "watch.csv" in market.stdout.readline()
+    return market
+
+
 def run(block, text, namespace):
     if block.language == "toml" and "name" in (document := tomllib.loads(text)):
-        load_source(document)
+        assert "extends" in document or load_source(document)
     if block.title:
         Path(block.title).parent.mkdir(parents=True, exist_ok=True)
         Path(block.title).write_text(text, encoding="utf-8")

@@ -68,7 +68,7 @@ def test_a_source_that_cannot_be_read_needs_a_person(week):
     done = CliRunner().invoke(main, ["digest", str(week.folder)])
     assert done.exit_code == 2
     assert "Needs you" in done.output
-    assert "100.00 → 80.00" in done.output
+    assert "100.00 → $80.00" in done.output
 
 
 def test_rivals_under_my_own_source_are_told_with_the_new_ones_first(market):

@@ -52,7 +52,9 @@ class Changes:
         self._several, self.failures = ledgers.several, ledgers.failures
         marks |= {source.name: one.bookmark for source, one in self._spans}
         whole = (None, None, urlencode(marks, safe="@:")) if self._several else self._spans[0][1]
-        self.since, self.position, self.bookmark = whole
+        self.since: int | None = whole[0]
+        self.position: int | None = whole[1]
+        self.bookmark = whole[2]
 
     def __iter__(self) -> Iterator[Change]:
         for source, span in self._spans:

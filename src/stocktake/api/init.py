@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import urldefrag, urlsplit
+from urllib.parse import urlsplit
 
 import webencodings
 from msgspec import Struct, field
 
 from stocktake.api.loop import run_sync
+from stocktake.draft.arguments import is_list, web_address
 from stocktake.draft.outline import Outline
 from stocktake.model.errors import UsageError
 from stocktake.model.http import Response
@@ -34,10 +35,13 @@ class Draft(Struct, omit_defaults=True):
     routes: list[str] = field(default_factory=list)
     platform: str | None = None
     requests: int = 0
+    # From a list of addresses, where `source` is their folder:
+    sources: dict[str, str] = field(default_factory=dict)  # file -> what became of it
+    unread: dict[str, str] = field(default_factory=dict)  # address or cell -> why
 
 
 def init(
-    url: str,
+    url: PathLike,
     *,
     page: PathLike | None = None,
     encoding: str = "utf-8",
@@ -49,6 +53,7 @@ def init(
 
     With `page`, that saved copy of the address is read and nothing is sent. `examples` are values
     that a page shows, by field. `http` is the `[http]` table, for the look and for the file.
+    Given a file of addresses, it writes a source for each shop into the folder `output`.
     """
     return run_sync(
         init_async(url, page=page, encoding=encoding, output=output, examples=examples, http=http)
@@ -56,7 +61,7 @@ def init(
 
 
 async def init_async(
-    url: str,
+    url: PathLike,
     *,
     page: PathLike | None = None,
     encoding: str = "utf-8",
@@ -65,8 +70,14 @@ async def init_async(
     http: Mapping[str, Any] | None = None,
 ) -> Draft:
     """`init`, for a running event loop."""
-    outline = Outline(_address(url), http=dict(http or {}))
-    wanted = {name: str(value) for name, value in (examples or {}).items()}
+    url, wanted = os.fspath(url), {name: str(value) for name, value in (examples or {}).items()}
+    if page is None and is_list(url):
+        from stocktake.draft.lists import draft_list
+
+        folder = Path(output or "shops")
+        shops = await draft_list(Path(url), folder, encoding, wanted, dict(http or {}))
+        return Draft(str(folder) if shops["sources"] else None, "ok", **shops)
+    outline = Outline(web_address(url), http=dict(http or {}))
     if output is not None:
         _check_free(Path(output))
     visitor = _visitor(outline, wanted)
@@ -96,27 +107,6 @@ async def init_async(
 def schema() -> dict[str, Any]:
     """The JSON Schema of a source file."""
     return source_schema()
-
-
-def _address(url: str) -> str:
-    if os.path.isfile(url):
-        raise UsageError(
-            f"{url} is a file. Give a web address, and a saved copy of it with --page FILE."
-        )
-    url = url.strip() if "://" in url else f"https://{url.strip()}"
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or not url.isprintable() or not re.search(r"\w", parts.netloc):
-        raise UsageError("Give a web address, such as https://shop.example.")
-    if parts.username or "${" in url:
-        raise UsageError(
-            "Keep credentials out of the address, since it is written to the file. "
-            "Pass a header: --header 'Authorization: Basic ${env.SHOP_LOGIN}'."
-        )
-    return urldefrag(parts._replace(path=parts.path or "/").geturl()).url
 
 
 def _visitor(outline: Outline, examples: Mapping[str, str]) -> Source:

@@ -3,19 +3,26 @@
 import os
 import time
 from collections.abc import Callable
+from itertools import chain
 
 from stocktake.api.export import check_output
-from stocktake.api.ledgers import Location
+from stocktake.api.ledgers import Location, reading
 from stocktake.api.several import Ledgers
 from stocktake.api.status import status
 from stocktake.deliver.tables import Output, choose_format
 from stocktake.ledger.runs import Moment
-from stocktake.market.compare import index
+from stocktake.market.compare import in_currency, index
 from stocktake.market.comparison import Comparison
 from stocktake.market.digest import Digest
 from stocktake.market.digest_forms import writer_for
 from stocktake.market.news import rivals_under
-from stocktake.market.reading import coded_offers, is_gtin, period_news
+from stocktake.market.reading import (
+    coded_offers,
+    is_gtin,
+    period_news,
+    sheet_offers,
+    spreadsheet_path,
+)
 from stocktake.model.errors import UsageError
 from stocktake.model.times import iso
 from stocktake.notify.digests import send_digest
@@ -27,6 +34,7 @@ def compare(
     mine: SourceLike,
     *rivals: Sources,
     on: str,
+    currency: str | None = None,
     output: Output | None = None,
     format: str | None = None,
     db: Location = None,
@@ -34,22 +42,31 @@ def compare(
 ) -> Comparison:
     """Each of my items beside its matches, and the cheapest offer that can be taken up.
 
-    `on` is the field that they share or, as in "sku=my_sku", mine and then theirs.
+    `mine` is a source or a spreadsheet. `on` is the field that they share or, as in "sku=my_sku",
+    mine and then theirs. `currency` is that of my prices, where they don't say.
     """
     choose_format(format)
     if not is_one(mine):
         raise UsageError(f"{mine} is a folder. Name your own source first, and then the rivals.")
-    own, now = load_source(mine), clock()
-    my_field, _, their_field = (part.strip() for part in on.partition("="))
-    ledgers = Ledgers([mine, *(one for given in rivals for one in listed(given))], db)
+    my_field, _, theirs = (part.strip() for part in on.partition("="))
+    theirs, now, sheet = theirs or my_field, clock(), spreadsheet_path(mine)
+    own = [] if sheet else [load_source(mine)]
+    ledgers = Ledgers([*([] if sheet else [mine]), *chain.from_iterable(map(listed, rivals))], db)
     check_output(output, format, ledgers.sources, db)
-    theirs, ledgers.sources = their_field or my_field, ledgers.sources[1:]
+    ledgers.sources = ledgers.sources[len(own) :]
     if not ledgers.sources and not ledgers.failures:
-        raise UsageError(f"Name at least one rival, after {own.name}.")
-    as_gtin = is_gtin(own, my_field) or any(is_gtin(one, theirs) for one in ledgers.sources)
-    ((_, offers),) = Ledgers(own, db).each(lambda at: [*coded_offers(at, my_field, as_gtin, now)])
+        raise UsageError("Name at least one rival, after your own source.")
+    as_gtin = any(is_gtin(s, my_field) for s in own) or any(
+        is_gtin(s, theirs) for s in ledgers.sources
+    )
+    if sheet:
+        name, offers = sheet_offers(sheet, my_field, as_gtin, output)
+    else:
+        with reading(own[0], db) as (source, ledger):
+            name, offers = source.name, list(coded_offers(ledger, my_field, as_gtin, now))
     found = ledgers.each(lambda ledger: index(coded_offers(ledger, theirs, as_gtin, now)))
-    comparison = Comparison(own.name, offers, {s.name: by for s, by in found}, ledgers.failures)
+    by_source = {source.name: by_code for source, by_code in found}
+    comparison = Comparison(name, in_currency(offers, currency), by_source, ledgers.failures)
     if output is not None:
         comparison.write(output, format)
     return comparison

@@ -15,6 +15,7 @@ from stocktake.api import collect
 from stocktake.api.ledgers import Location, locate, reading, writing
 from stocktake.api.loop import run_stoppable
 from stocktake.api.several import check_shared, most_at_once
+from stocktake.fetch import shared_hosts
 from stocktake.model.errors import Interrupted, StocktakeError
 from stocktake.model.report import Progress, Report
 from stocktake.model.systems import wait_awake
@@ -88,7 +89,7 @@ def _run_many(
         except StocktakeError as error:
             return Failure(source.name, source.file, error)
 
-    with ThreadPoolExecutor(most_at_once(db), "source") as threads:
+    with shared_hosts(), ThreadPoolExecutor(most_at_once(db), "source") as threads:
         running = [threads.submit(run_one, source) for source in loaded]
         try:
             wait_awake(lambda seconds: not wait(running, seconds).not_done)

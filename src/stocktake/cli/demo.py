@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 import textwrap
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -36,9 +38,15 @@ _OPENING = (
     help="A new folder for the source file, the ledger and the delivery. Default: stocktake-demo.",
 )
 @click.option("--keep-open", is_flag=True, help="Leave the shop open afterwards, until Ctrl-C.")
+@click.option(
+    "--market", is_flag=True, help="Open three shops, and write a list of their addresses."
+)
 @json_option
-def demo(folder: str | None, keep_open: bool, as_json: bool) -> None:
+def demo(folder: str | None, keep_open: bool, market: bool, as_json: bool) -> None:
     """Collect for nine days from a practice shop, offline."""
+    if market:
+        _open_market(Path(folder or "."))
+        return
     from stocktake.cli import text
     from stocktake.demo import run_demo
     from stocktake.demo.shop import Shop
@@ -54,6 +62,18 @@ def demo(folder: str | None, keep_open: bool, as_json: bool) -> None:
             console.print(f"\nThe shop is open at {shop.url}, for `run` and `try`. Ctrl-C ends it.")
             with suppress(KeyboardInterrupt):
                 wait_awake(threading.Event().wait)
+
+
+def _open_market(folder: Path) -> None:
+    from stocktake.demo.market import Market
+
+    with Market(folder) as market, suppress(KeyboardInterrupt):
+        click.echo(f"Three practice shops are open, and {market.list} lists their pages.")
+        click.echo("Work in another terminal. Here, Enter starts a new day and Ctrl-C ends it all.")
+        for day, _ in enumerate(sys.stdin, 2):
+            market.next_day()
+            click.echo(f"Day {day}: prices and stock have moved.")
+        wait_awake(threading.Event().wait)
 
 
 def _day(console: Console, day: Day) -> None:

@@ -23,10 +23,16 @@ def _pairs(entries: tuple[str, ...], mark: str, option: str, form: str) -> dict[
 
 
 @click.command()
-@click.argument("url")
+@click.argument("url", metavar="URL_OR_LIST")
 @click.option("--page", type=click.Path(), help="Read this saved copy of URL, and send nothing.")
-@click.option("--encoding", default="utf-8", help="That of the saved copy. Default: utf-8.")
-@click.option("--output", type=click.Path(), help="The new file. Default: named after the site.")
+@click.option(
+    "--encoding", default="utf-8", help="That of the saved copy or the list. Default: utf-8."
+)
+@click.option(
+    "--output",
+    type=click.Path(),
+    help="The new file, or a list's folder. Default: named after the site, or shops.",
+)
 @click.option(
     "--example",
     "examples",
@@ -55,7 +61,10 @@ def init(
     browser: bool,
     as_json: bool,
 ) -> None:
-    """Look at a site and write a source file for it."""
+    """Look at a site and write a source file for it.
+
+    Given a spreadsheet or a text file of addresses, write a source for each shop in it.
+    """
     from stocktake.api import init as api
     from stocktake.cli.text import console
 
@@ -71,9 +80,23 @@ def init(
         )
     if as_json:
         print_json(draft)
+    elif draft.sources or draft.unread:
+        _show_list(draft)
     else:
         _show(draft, live=page is None)
-    sys.exit(0 if draft.source else ALERTS)
+    sys.exit(0 if draft.source and not draft.unread else ALERTS)
+
+
+def _show_list(draft: Draft) -> None:
+    from stocktake.model.text import plain
+
+    lines = [f"{file}: {said}" for file, said in draft.sources.items()] or ["Nothing was written."]
+    if draft.unread:
+        lines += "", f"Could not read {len(draft.unread):,}:"
+        lines += (f"  {address}: {why}" for address, why in draft.unread.items())
+    if draft.source:
+        lines += "", f"Next: stocktake run {shell_word(draft.source)}"
+    click.echo("\n".join(map(plain, lines)))
 
 
 def _show(draft: Draft, live: bool) -> None:

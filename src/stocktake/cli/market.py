@@ -26,6 +26,7 @@ _ON_HELP = "The field that matches items: gtin, or mine and then theirs, as in s
 @click.argument("mine", type=PATH)
 @click.argument("rivals", type=PATH, metavar="RIVAL...", nargs=-1, required=True)
 @click.option("--on", metavar="FIELD", required=True, help=_ON_HELP)
+@click.option("--currency", metavar="CODE", help="That of my prices, where they don't say.")
 @click.option(
     "--format",
     type=click.Choice(FORMATS, case_sensitive=False),
@@ -38,7 +39,8 @@ def compare(
 ) -> None:
     """Put each of my items beside its matches, and name the cheapest.
 
-    An offer that is unconfirmed, sold out or in another currency is never the cheapest.
+    MINE is a source, or a spreadsheet of my prices. An offer that is unconfirmed,
+    sold out or in another currency is never the cheapest.
     """
     path = None if output == "-" else output
     if not path and sys.stdout.isatty() and format in ("parquet", "xlsx"):
@@ -130,11 +132,12 @@ def _summary(rows: list[Compared], comparison: Comparison) -> list[str]:
         more = f" and {len(keys) - _SHOWN_KEYS:,} more" if len(keys) > _SHOWN_KEYS else ""
         lines += [f"{what}: {', '.join(keys[:_SHOWN_KEYS])}{more}."] * bool(keys)
     notes = (offer.note for row in rows for offer in row.offers[1:])
-    if "no currency" in notes or (not comparison.currency and any(map(_has_currency, rows))):
+    if not comparison.currency and any(map(_has_currency, rows)):
         lines.append(
-            "A price with no currency is not compared with one that has one. Say which it is in, "
-            'as in: price = { type = "price", currency = "EUR" }.'
+            "Your prices name no currency, so no rival's can be lower. Add --currency CODE."
         )
+    elif "no currency" in notes:
+        lines.append('Give a rival whose prices name no currency one, as in currency = "EUR".')
     return lines
 
 

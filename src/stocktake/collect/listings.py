@@ -20,6 +20,8 @@ from stocktake.model.http import Response
 from stocktake.model.pages import Listing
 from stocktake.model.staged import Batch, Capture, bare, digest_of, encoded
 
+_JSON = {"content-type": "application/json"}
+
 
 def read_listing(extractor: Extractor, route: str, ask: Ask, reply: Response) -> Listing:
     if ask.kind == "sitemap":
@@ -29,12 +31,22 @@ def read_listing(extractor: Extractor, route: str, ask: Ask, reply: Response) ->
     return extractor.read_listing(route, reply)
 
 
+async def fetch_listing(
+    fetcher: Fetcher, ask: Ask, read: Callable[[Response], Listing]
+) -> tuple[Response, Listing]:
+    """A list of addresses brings its own page."""
+    if ask.kind != "file":
+        return await fetcher.fetch(ask.request, read)
+    reply = Response(ask.request.url, 200, ask.request.body or b"", _JSON)
+    return reply, read(reply)
+
+
 class ListingTask(Struct):
     route: str
     ask: Ask
 
     async def run(self, reader: Reader, fetcher: Fetcher) -> tuple[Response, Listing, Capture]:
-        reply, listing = await fetcher.fetch(self.ask.request, partial(self.read, reader))
+        reply, listing = await fetch_listing(fetcher, self.ask, partial(self.read, reader))
         return replace(reply, gzipped=None), listing, reader.capture(reply, self.route)
 
     def read(self, reader: Reader, reply: Response) -> Listing:

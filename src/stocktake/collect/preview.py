@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from stocktake.collect.listings import read_listing, walk
+from stocktake.collect.listings import fetch_listing, read_listing, walk
 from stocktake.collect.reader import Reader
 from stocktake.collect.redaction import hidden
 from stocktake.discover import Ask, Planner
@@ -32,7 +32,7 @@ class _Route:
     async def _answer(self, items: int, ask: Ask) -> tuple[Response, Listing]:
         self.sent += 1
         read = partial(read_listing, self._reader.extractor, self.name, ask)
-        reply, listing = await self._fetcher.fetch(ask.request, read)
+        reply, listing = await fetch_listing(self._fetcher, ask, read)
         if not self.planner.found:
             self.failure = listing.failure
         if not self._reader.source.routes[self.name].list_only:

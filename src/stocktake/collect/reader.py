@@ -10,6 +10,7 @@ import msgspec
 from stocktake.collect.parsers import parsers_of, salt_of
 from stocktake.discover import Planner, plan_route
 from stocktake.extract import Extractor
+from stocktake.intake.list_routes import with_lists
 from stocktake.ledger.archive import Sibling
 from stocktake.model.errors import SourceError
 from stocktake.model.http import Response, Transport
@@ -30,6 +31,7 @@ class Reader:
         if not source.routes:
             fix = "Add a [routes.NAME] table, or give it rows with `stocktake ingest`."
             raise SourceError(source.file, "routes", f"there is none to collect by. {fix}")
+        source = with_lists(source)
         self.source, self.clock, self.transport = source, clock, transport
         if source.parser and not self.fetches_pages:
             problem = "a parser reads item pages, and no route leads to any. Give one a `link`."

@@ -80,6 +80,8 @@ def grade(counts: Counts) -> Verdict:
         return _measured(counts, counts.probe, known)
     if not known.listed:
         return Verdict("unmeasured", reason="No route listed any item.", next_step=_ADD_ROUTE)
+    if counts.own_list:
+        return Verdict("measured", Interval(known.least, known.least, known.least))
     if known.routes < 2 and counts.total is None:
         return Verdict(
             "unmeasured",

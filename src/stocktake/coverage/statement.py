@@ -26,6 +26,7 @@ _BLIND_SPOTS = {
     "assumed": "Two routes can't show whether they share a blind spot, and items hidden from both "
     "are not seen by this figure. It meets no floor.",
 }
+_OWN_LIST = "the items that the list names"
 _NESTED = 0.99
 _NAMED_SLICES = 10
 
@@ -43,7 +44,7 @@ def state_coverage(counts: Counts) -> Coverage:
         refuted=verdict.refuted,
         next_step=verdict.next_step,
         statement=_sentence(counts, verdict, completeness),
-        population=_POPULATIONS.get(verdict.grade, ""),
+        population=_OWN_LIST if counts.own_list else _POPULATIONS.get(verdict.grade, ""),
         caveats=tuple(_caveats(counts, known, verdict)),
         claimed=counts.total,
         chapman=_textbook(known),
@@ -62,6 +63,8 @@ def _sentence(counts: Counts, verdict: Verdict, completeness: Interval | None) -
     held = f"{counts.seen:,} item{'' if counts.seen == 1 else 's'}"
     if completeness is None:
         told = f"{held}; how complete that is can't be stated."
+    elif counts.own_list:
+        told = f"{held}: {percent_range(completeness)} of {_OWN_LIST}."
     else:
         population = _POPULATIONS[verdict.grade]
         told = f"{held}: {percent_range(completeness)} of {population}, with 95% confidence."
@@ -88,7 +91,7 @@ def _if_independent(known: Known) -> Interval | None:
 
 
 def _caveats(counts: Counts, known: Known, verdict: Verdict) -> Iterator[str]:
-    if verdict.grade in _BLIND_SPOTS:
+    if verdict.grade in _BLIND_SPOTS and not counts.own_list:
         yield _BLIND_SPOTS[verdict.grade]
     if verdict.grade != "measured" and (nested := _nested_pair(counts, known)):
         yield (

@@ -62,7 +62,6 @@ class Circumstances(Struct, frozen=True, kw_only=True):
     key_held: bool = False  # the key's parser is held, so no item comes or goes
     capped_families: frozenset[bytes] = frozenset()  # see `family`
     dark: frozenset[str] = frozenset()  # segments that absence alone must not retire
-    list_routes: int = 0  # the mask of the routes that are the user's own lists, read whole
 
 
 class Census(Struct):
@@ -115,9 +114,17 @@ def is_sold_out(source: Source, values: Mapping[str, Any]) -> bool:
     )
 
 
+def is_only_on_lists(source: Source, item: Item) -> bool:
+    """Whether only the user's own lists named it. A run reads those whole, or doesn't begin."""
+    lists = sum(1 << bit for bit, route in enumerate(source.routes.values()) if route.file)
+    return bool(item.routes) and not item.routes & ~lists
+
+
 def is_due_for_recheck(source: Source, item: Item, now: float) -> bool:
     """An item that has been unlisted and sold out for a week is looked at weekly."""
     flags = item.flags
+    if is_only_on_lists(source, item):
+        return False
     if not flags or flags.unlisted_since is None or flags.unknown or not item.last:
         return True
     dormant = now - flags.unlisted_since >= WEEK and is_sold_out(source, item.values)
@@ -181,7 +188,7 @@ def _finding(
         return "no_news"
     if is_listed(source, seen, run):
         return sign or "no_sign"
-    if item.routes and not item.routes & ~run.list_routes:
+    if is_only_on_lists(source, item):
         return "struck_off"
     if sign == "dead":
         return "dropped"

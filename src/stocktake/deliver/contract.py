@@ -43,6 +43,8 @@ def method_of(coverage: Coverage) -> str:
         text = _ONE_ROUTE
     if coverage.grade == "measured" and probe and probe.tried >= probe.id_range:
         text = _CENSUS
+    if counts.own_list:
+        text = "The scope is a list of addresses, and every one of them was asked for."
     return text.format(
         ways=len(counts.lists),
         total=counts.total,

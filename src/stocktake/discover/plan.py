@@ -3,6 +3,7 @@
 from typing import Any
 
 from stocktake.discover.listings import ListingPlanner
+from stocktake.discover.lists import ListPlanner
 from stocktake.discover.planner import Planner
 from stocktake.discover.sitemaps import SitemapPlanner
 from stocktake.model.errors import SourceError
@@ -14,6 +15,8 @@ def plan_route(source: Source, name: str, memory: dict[str, Any], now: float) ->
     """Plan one run of a route. `memory` is what the last run's planner left, or empty."""
     route = source.routes[name]
     try:
+        if route.file:
+            return ListPlanner(name, route, now)
         if route.sitemap:
             return SitemapPlanner(name, route, now)
         return ListingPlanner(source, name, memory, now)

@@ -18,7 +18,7 @@ class Ask(Struct, frozen=True, eq=False):
     """A request to send. Hand this same object back with the reply."""
 
     request: Request
-    kind: Literal["listing", "sitemap", "facet"] = "listing"
+    kind: Literal["listing", "sitemap", "facet", "file"] = "listing"
     axis: str = ""  # of a facet
     position: int = 0  # the rank of the page's first row in its query's order
     # Above 0 when the same request is sent again on purpose: an earlier reply won't do.

@@ -32,7 +32,7 @@ def mechanism_of(route: Route) -> str:
     """Routes with one mechanism share their blind spots, and count as one list."""
     parts = urlsplit(route.address)
     host = parts.netloc.rpartition("@")[2].lower().removeprefix("www.")
-    return route.mechanism or host + parts.path.rstrip("/")
+    return route.mechanism or host + parts.path.rstrip("/") or "a list"
 
 
 def fixed_filters(route: Route) -> dict[str, str]:

@@ -80,6 +80,7 @@ def _named_by(source: Source) -> Iterator[str]:
             yield table.url
     for route in source.routes.values():
         yield from (address for address in (route.sitemap, route.url) if address)
+        yield from route.origins
         for name, axis in route.axes.items():
             if axis.url:
                 yield axis.url

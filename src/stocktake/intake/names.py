@@ -22,7 +22,7 @@ _SEPARATORS = re.compile(r"[\s_\-\ufeff\u200b]+")
 
 
 @lru_cache(maxsize=4096)
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     name = unicodedata.normalize("NFKC", name).casefold().strip()
     return "_" * name.startswith("_") + _SEPARATORS.sub("", name)
 
@@ -34,7 +34,7 @@ class Names:
         spelled = {name: aliases.get(name, name) for name in (*wanted, *ABOUT)}
         self.key_spelling = spelled[key]
         self._exact = {spelling: name for name, spelling in spelled.items()}
-        self._folded = {_fold(spelling): name for name, spelling in spelled.items()}
+        self._folded = {fold(spelling): name for name, spelling in spelled.items()}
 
     def __str__(self) -> str:
         return str(self._exact)
@@ -42,7 +42,7 @@ class Names:
     def find(self, column: Any) -> str | None:
         if not isinstance(column, str):
             return None
-        return self._exact.get(column) or self._folded.get(_fold(column))
+        return self._exact.get(column) or self._folded.get(fold(column))
 
     def score(self, columns: Iterable[Any]) -> int:
         """How many wanted columns these name, or 0 without the key."""

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stocktake.market.offers import Offer, obstacle
+from stocktake.model.errors import UsageError
 from stocktake.model.text import value_text
 
 Codes: TypeAlias = Sequence[str]  # what an item is matched by
@@ -86,6 +87,20 @@ def compared(
         if lowest := row.lowest:
             row.cheapest = lowest.source
         yield row
+
+
+def in_currency(mine: list[tuple[Offer, Codes]], code: str | None) -> list[tuple[Offer, Codes]]:
+    """Gives the code to the offers that have no currency, or a sign that may mean it."""
+    if code is None:
+        return mine
+    from stocktake.extract.currencies import currency_code, same_currency  # slow to import
+
+    if not (known := currency_code(code)):
+        raise UsageError(f"{code!r} is not a currency. Give its code, such as EUR.")
+    for offer, _ in mine:
+        if same_currency(offer.currency or known, known):
+            offer.currency = known
+    return mine
 
 
 def usual_currency(offers: Iterable[Offer]) -> str | None:

@@ -18,6 +18,7 @@ from stocktake.deliver.tables import (
 )
 from stocktake.market.compare import Codes, Compared, best, compared, usual_currency
 from stocktake.market.offers import Offer
+from stocktake.model.errors import UsageError
 from stocktake.model.notebook import SHOWN_ROWS, html_table
 from stocktake.source.folders import Failure
 
@@ -40,6 +41,8 @@ class Comparison:
         failures: list[Failure],
     ) -> None:
         self._mine, self._rivals, self.failures = mine, rivals, failures
+        if name in rivals:
+            raise UsageError(f"A rival is called {name!r}, as your own prices are. Rename it.")
         self.sources = [name, *rivals]
         self.currency = usual_currency(offer for offer, _ in mine)
 

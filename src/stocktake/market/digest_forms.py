@@ -13,9 +13,11 @@ from stocktake.deliver.replace import replacing
 from stocktake.deliver.tables import Column, Table, write_workbook
 from stocktake.market.digest import HEADINGS, Digest
 from stocktake.market.news import Kind, News
+from stocktake.model.alerts import Alert, with_source
 from stocktake.model.errors import UsageError
 from stocktake.model.observation import encode_json
 from stocktake.model.status import SourceStatus
+from stocktake.model.systems import shell_word
 from stocktake.model.text import plain, some
 
 PAGE_LINES, MESSAGE_LINES = 50, 5  # of each section; a workbook has them all
@@ -65,8 +67,13 @@ def message_lines(digest: Digest, most: int = MESSAGE_LINES) -> Iterator[str]:
 
 def troubles(status: SourceStatus) -> list[str]:
     said = [status.problem, _TROUBLES.get(status.health)]
-    said += [f"{alert.message} {alert.next_step}".strip() for alert in status.alerts]
+    said += [alert_text(alert, status.file) for alert in status.alerts]
     return [text for text in said if text]
+
+
+def alert_text(alert: Alert, file: str) -> str:
+    step = with_source(alert.next_step, shell_word(file)) if file else alert.next_step
+    return f"{alert.message} {step}".strip()
 
 
 def money(amount: Decimal | int | None, currency: str | None = None) -> str:
@@ -74,7 +81,8 @@ def money(amount: Decimal | int | None, currency: str | None = None) -> str:
     if amount is None:
         return "–"
     places = max(2, -int(Decimal(amount).normalize().as_tuple().exponent))
-    return f"{amount:,.{places}f} {currency or ''}".rstrip()
+    figure = f"{amount:,.{places}f}"
+    return f"${figure}" if currency == "$" else f"{figure} {currency or ''}".rstrip()
 
 
 def signed(share: Decimal | None) -> str:

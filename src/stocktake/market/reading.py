@@ -1,5 +1,6 @@
 """Asks a ledger what a comparison and a digest need."""
 
+import os
 from collections.abc import Iterator
 from itertools import chain
 
@@ -13,6 +14,8 @@ from stocktake.market.offers import Offer, Roles, offers_in
 from stocktake.model.errors import UsageError
 from stocktake.source import Source
 from stocktake.source.catalog import check_field
+
+_SPREADSHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet")
 
 
 def is_gtin(source: Source, field: str) -> bool:
@@ -31,6 +34,21 @@ def coded_offers(
         # A value that was accepted before the field became a GTIN may have any spelling.
         is_code = is_spelled and type(value) is str and len(value) == 14
         yield offer, (value,) if is_code else codes_of(value, as_gtin)
+
+
+def spreadsheet_path(given: object) -> str | None:
+    is_path = isinstance(given, str | os.PathLike)
+    return str(given) if is_path and str(given).lower().endswith(_SPREADSHEETS) else None
+
+
+def sheet_offers(
+    path: str, on: str, as_gtin: bool, output: object
+) -> tuple[str, list[tuple[Offer, Codes]]]:
+    from stocktake.market.spreadsheet import NAME, spreadsheet_offers  # slow to import
+
+    if isinstance(output, str | os.PathLike) and os.path.realpath(output) == os.path.realpath(path):
+        raise UsageError(f"{output} has your prices. Name another file to write.")
+    return NAME, [(offer, codes_of(offer.key, as_gtin)) for offer in spreadsheet_offers(path, on)]
 
 
 def period_news(ledger: Ledger, since: Moment, now: float) -> tuple[Period, list[News]]:

@@ -77,6 +77,7 @@ class Counts(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rough_size: Count | None = None
     thirds: dict[str, Thirds] = field(default_factory=dict)  # by list
     probe: ProbeCounts | None = None
+    own_list: bool = False  # the scope is the user's own list of addresses, so its size is known
     hours_apart: float = 0.0  # the longest wait between one list's end and another's start
     unresolved: tuple[str, ...] = ()  # slices that could not be listed to their end
 

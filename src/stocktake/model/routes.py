@@ -29,7 +29,7 @@ class RouteOutcome(Struct, kw_only=True):
     unresolved: list[SliceOutcome] = field(default_factory=list)
     unreadable: int = 0  # rows that named no item
     sample: bool = False  # meant to list only a part, so falling short raises no alert
-    kind: Literal["listing", "sitemap"] = "listing"
+    kind: Literal["listing", "sitemap", "file"] = "listing"
     mechanism: str = ""
     cap: int | None = None  # the most rows that one query gives, declared or detected
     requests: int = 0

@@ -11,7 +11,9 @@ from msgspec import Struct, field
 
 from stocktake.ledger import Ledger
 from stocktake.ledger.history import changes_of
+from stocktake.market.digest_forms import alert_text
 from stocktake.model.alerts import Alert
+from stocktake.model.systems import shell_word
 from stocktake.model.text import some
 from stocktake.notify.targets import Message, Target, targets_of
 from stocktake.notify.watched import undercuts, watched_lines
@@ -121,11 +123,9 @@ def _untold(ledger: Ledger, target: Target, told: Told, alerts: Sequence[Alert])
     changes = len(changed) + sum(1 for _ in news)
     if more := changes - len(changed):
         changed.append(
-            f"and {more:,} more: see `stocktake digest {source.file} --since {told.run}`"
+            f"and {more:,} more: `stocktake digest {shell_word(source.file)} --since {told.run}`"
         )
     after = Told(max(latest, 1), {alert.id: alert.message for alert in alerts}, prices)
-    opened = [
-        f"ALERT: {a.message} {a.next_step}".strip() for a in alerts if a.id not in told.alerts
-    ]
+    opened = [f"ALERT: {alert_text(a, source.file)}" for a in alerts if a.id not in told.alerts]
     cleared = [f"Cleared: {said}" for name, said in told.alerts.items() if name not in after.alerts]
     return Untold(source.name, target, told, after, opened, cleared, changed, changes)

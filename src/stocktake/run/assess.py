@@ -43,6 +43,8 @@ def assess_coverage(
     not_items = items.unread.not_items + tallies.gone_but_listed(ledger, run)
     missed = items.unread.missed + items.only_listed
     counts = replace(evidence.counts(missed, not_items), probe=collected.probe)
+    kinds = {route.kind for route in collected.routes.values()}
+    counts = replace(counts, own_list=kinds == {"file"} and not collected.probe)
     if capped:
         counts = replace(counts, unresolved=(*counts.unresolved, f"{capped:,} lists of variants"))
     counts = replace(counts, thirds=_rank_figures(ledger, evidence, counts))
@@ -55,6 +57,7 @@ def assess_coverage(
     routes = source.routes.values() if collected.kind == "collect" else ()
     has_pages = any(route.link or not route.items for route in routes)
     watch, alerts = watch_catalog(watch, marks, has_pages=has_pages)
+    alerts = [] if counts.own_list else alerts  # it shrinks when its owner says so
     ratios, notices = dict(watch.ratios), []
     for claim in _claims(evidence, sitemap):
         ratios[claim.route], alert = watch_ratio(ratios.get(claim.route, RatioWatch()), claim)

@@ -14,6 +14,7 @@ import msgspec
 from stocktake.model.errors import SourceError
 from stocktake.source.advice import file_advice, toml_advice
 from stocktake.source.catalog import Source, suggest
+from stocktake.source.lists import as_listing, with_list_fields
 from stocktake.source.parser import PageParser, own_parser
 from stocktake.source.presets import overlay, preset_tables
 from stocktake.source.table import Mistake, Table
@@ -135,8 +136,10 @@ def _expand(document: dict[str, Any]) -> dict[str, Any]:
         return document
     expanded = document | {"fields": shared}
     if isinstance(document.get("routes"), dict):
+        expanded["fields"] = shared = with_list_fields(shared, document["routes"])
         expanded["routes"] = {
-            name: _with_inherited(route, shared) for name, route in document["routes"].items()
+            name: as_listing(name, _with_inherited(route, shared), shared)
+            for name, route in document["routes"].items()
         }
     return expanded
 
@@ -173,7 +176,10 @@ def _build(kind: type[_T], table: Any, where: str) -> _T:
         del specs["file"], specs["parser"]
     for key in table:
         if key not in specs:
-            raise Mistake(f"{where}{key}", f"unknown key. {suggest(str(key), specs)}")
+            raise Mistake(
+                f"{where}{key}",
+                f"unknown key. {suggest(str(key), (k for k in specs if k[0] != '_'))}",
+            )
     for key, spec in specs.items():
         if spec.required and key not in table:
             raise Mistake(f"{where}{key}", "is missing. Add it.")

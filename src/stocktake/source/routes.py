@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from msgspec import Meta, field
+from msgspec.structs import asdict
 
 from stocktake.source.fields import Field
 from stocktake.source.table import Mistake, Table
@@ -55,6 +56,10 @@ class Route(Table, frozen=True, kw_only=True):
     sitemap: str | None = None
     match: str | None = None
     files: str | None = None  # a pattern for the addresses of the child sitemaps to read
+    file: str | None = None  # a list of addresses
+    column: str | tuple[str, ...] = ()  # where they are in it
+    sheet: str | None = None
+    encoding: str | None = None
     url: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     json: dict[str, Any] | None = None
@@ -80,16 +85,22 @@ class Route(Table, frozen=True, kw_only=True):
     key: str | None = None
     mechanism: str | None = None
     supplements: str | None = None  # a route whose keys it takes, and to whose total it adds
+    # Of a list, and no keys of the file: each field's column and, once the list is read, the
+    # sites that it names and its rows as JSON.
+    columns: dict[str, str] = field(default_factory=dict, name="_columns")
+    origins: tuple[str, ...] = field(default=(), name="_origins")
+    rows: bytes = field(default=b"", name="_rows")
 
     def __post_init__(self) -> None:
-        if (self.sitemap is None) == (self.url is None):
-            raise Mistake("", "give either `url`, for a listing, or `sitemap`.")
+        if [self.sitemap, self.url, self.file].count(None) != 2:
+            raise Mistake("", "give either `url`, for a listing, or `sitemap`, or `file`.")
+        for key in () if self.file else ("column", "sheet", "encoding"):
+            if getattr(self, key):
+                raise Mistake(key, "belongs to a list of addresses. Add `file`, or remove it.")
         _check_address("sitemap", self.sitemap)
         _check_address("url", self.url)
         if self.sitemap:
-            for key in _LISTING_KEYS.split():
-                if getattr(self, key):
-                    raise Mistake(key, "belongs to a listing, and this is a sitemap. Remove it.")
+            refuse_listing_keys(asdict(self), "a sitemap")
         elif not self.items:
             raise Mistake("items", 'is missing. Add a selector for the rows, such as "div.card".')
         if self.files is not None and not self.sitemap:
@@ -102,6 +113,16 @@ class Route(Table, frozen=True, kw_only=True):
     @property
     def address(self) -> str:
         return self.sitemap or self.url or ""
+
+    @property
+    def address_columns(self) -> tuple[str, ...]:
+        return (self.column,) if isinstance(self.column, str) else self.column
+
+
+def refuse_listing_keys(route: dict[str, Any], kind: str, where: str = "") -> None:
+    for key in _LISTING_KEYS.split():
+        if route.get(key):
+            raise Mistake(where + key, f"belongs to a listing, and this is {kind}. Remove it.")
 
 
 def _check_address(key: str, address: str | None) -> None:

@@ -18,6 +18,8 @@ def source_schema() -> dict[str, Any]:
     _, tables = msgspec.json.schema_components([Source], ref_template="#/definitions/{name}")
     root = tables.pop("Source")
     del root["properties"]["file"], root["properties"]["parser"]
+    for key in "_columns", "_origins", "_rows":
+        del tables["Route"]["properties"][key]
     for table in root, tables["Route"]:
         table["properties"]["fields"]["additionalProperties"] = {"anyOf": _FIELD_FORMS}
     # Over a preset or a file, a table may be left out, given in part, or removed with `false`.
