@@ -169,6 +169,10 @@ def test_a_site_that_ignores_the_page_and_its_size_has_not_ended():
     assert collect(lambda *_: items(1, 7), **route) == (7, True)
 
 
+def test_a_button_is_not_answered_by_a_parameter_that_the_site_does_not_know():
+    assert collect(lambda n, _: shelf(n, "<button>Load more</button>", 12), **PAGED) == (12, False)
+
+
 def test_a_link_that_a_full_page_lost_is_counted_on():
     def site(number, _):
         return shelf(number, f'<a rel="next" href="?page={number + 1}">›</a>' * (number == 1))
@@ -226,6 +230,8 @@ BAD_REPLIES = [
     {"items": [], "success": False, "message": "Too many requests"},
     {"items": None, "status": "error"},
     {"items": [], "code": 1007},
+    {"items": [], "wait_seconds": 30},
+    ({"items": []}, {"retry-after": "30"}),
     {"items": [], "warning": "Shard 3 is being moved"},
     {"items": [], "has_more": True},
     {},

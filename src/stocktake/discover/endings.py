@@ -49,7 +49,9 @@ def may_be_capped(walk: Walk, ending: Ending, site: Site) -> bool:
     if _loss(walk, site) > 0 and _is_cap_like(walk, site):
         return ending.verdict == "end" or not is_few(_loss(walk, site), site.deepest_before)
     is_whole = walk.pages > 1 and not walk.is_short
-    return ending.verdict == "end" and is_whole and not site.declared_cap
+    if ending.verdict != "end" or not is_whole or site.declared_cap:
+        return False
+    return walk.trail.total != walk.trail.rows  # a total that the route has no selector for
 
 
 def _has_the_total(walk: Walk, site: Site) -> bool:

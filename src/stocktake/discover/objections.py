@@ -3,6 +3,7 @@
 from stocktake.discover.site import Site, is_few
 from stocktake.discover.slices import Verdict
 from stocktake.discover.walk import Walk
+from stocktake.model.http import Response
 
 
 def objection(walk: Walk, site: Site) -> tuple[Verdict, str] | None:
@@ -49,9 +50,7 @@ def _unmet_claim(walk: Walk) -> str:
 def _way_on(walk: Walk, site: Site) -> str:
     signs, is_proven = walk.trail.signs, site.most_pages > 1
     if walk.empty_page is not None:
-        # The way on was taken, and led to nothing. Only a plain word outweighs that.
-        is_denied = signs.flag and walk.query.last_pages.signs(walk.empty_page).is_last
-        return "" if is_denied else signs.flag
+        return _way_past(walk, walk.empty_page, is_proven)
     if signs.flag or not is_proven:
         return signs.flag or signs.control or signs.trigger
     if walk.is_short:
@@ -60,3 +59,13 @@ def _way_on(walk: Walk, site: Site) -> str:
     if walk.stop == "last" and is_unmarked:
         return "a script asks for these pages, and they name no next one"
     return signs.control if walk.stop in ("last", "null_cursor") else ""
+
+
+def _way_past(walk: Walk, empty: Response, is_proven: bool) -> str:
+    """The way on was taken, and led to nothing. Only a plain word outweighs that."""
+    signs = walk.trail.signs
+    if signs.flag:
+        return "" if walk.query.last_pages.signs(empty).is_last else signs.flag
+    # A script has its own way on, which a paging that never gave a second page may not be.
+    is_taken = is_proven or walk.query.is_json or signs.links
+    return "" if is_taken else signs.control or signs.trigger

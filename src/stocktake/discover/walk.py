@@ -55,6 +55,7 @@ class Walk:
         self._arrived: dict[int, tuple[Ask, Response, Listing, set[bytes]]] = {}
         self._taken = self._barren = self._last_width = 0
         self._uneven = False
+        self._is_level = False  # its last two pages are of one size, as after a longer first one
         self.has_hole = False  # a page in the middle lacked many rows
         self._doubted: int | None = None  # the place of a page that is asked for again
         self._passed: Stop | None = None  # what stands if the page after that one has no rows
@@ -65,7 +66,7 @@ class Walk:
         """Whether the last page lacks more rows than pages in the middle do."""
         site = self._site
         size = max(site.page_size or 0, site.widest_page)
-        return self._last_width < size - min(2 * site.wobble, size // 10)
+        return not self._is_level and self._last_width < size - min(2 * site.wobble, size // 10)
 
     @property
     def is_nearly_full(self) -> bool:
@@ -302,6 +303,7 @@ class Walk:
         if self.pages:
             site.wobble = max(site.wobble, site.widest_page - self._last_width)
             self.has_hole |= self.paging == "page" and self._last_width < 0.8 * site.widest_page
+        self._is_level = width == self._last_width
         self.pages, self.last_rows, self._last_width = self.pages + 1, listing.rows, width
 
     def _advance(self, listing: Listing) -> Stop | None:

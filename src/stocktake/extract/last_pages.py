@@ -6,7 +6,7 @@ from typing import Any
 from turbohtml import Element, Text
 
 from stocktake.extract import paging_words as words
-from stocktake.extract.controls import Controls, hints
+from stocktake.extract.controls import Controls, hints, spaced
 from stocktake.extract.elements import is_hidden
 from stocktake.extract.normalise import tidy
 from stocktake.extract.page import Page
@@ -50,13 +50,18 @@ class LastPages:
         Unless `is_strict`, words that are not understood pass, as a category's own text must.
         """
         page, model = (unwrapped(Page(reply), self._items) for reply in (empty, usual))
-        if not empty.body.strip() or page.is_xml:
+        if "retry-after" in empty.headers:
+            return "it asks for a later try"
+        if not empty.body.strip():
             return ""
-        if page.is_json != model.is_json:
+        if (page.is_json, page.is_xml) != (model.is_json, model.is_xml):
             is_wrapper = page.is_json and usual.body.lstrip().startswith(b"{")
             return "" if is_wrapper else "it is not of the others' kind"
+        if page.is_xml:
+            said = page.document.select_one("error,Error,errors,Errors,fault,Fault")
+            return "" if said is None else _unless_none(said.text)
         if page.is_json:
-            return _odd_json(page.json, model.json)
+            return _odd_json(page.json, model.json, is_strict and not self.signs(empty).is_last)
         _remove_but_last([*(row.value for row in rows_of(self._items, model)), None])
         return _odd_html(page, model, is_strict)
 
@@ -79,19 +84,31 @@ def _remove_but_last(rows: list[Any]) -> Element | None:
     return rows[-1] if rows and isinstance(rows[-1], Element) else None
 
 
-def _odd_json(reply: Any, usual: Any) -> str:
+def _unless_none(said: str) -> str:
+    is_none = words.NONE.search(said) and not words.TROUBLE.search(said)
+    return "" if is_none else f"it says {shown(said)}"
+
+
+def _odd_json(reply: Any, usual: Any, is_strict: bool) -> str:
     if not isinstance(reply, dict) or not isinstance(usual, dict):
         return "" if type(reply) is type(usual) else "it is not of the others' shape"
-    said = message_of(reply)
-    if words.NONE.search(said) and not words.TROUBLE.search(said):
-        return ""
-    if said and said != message_of(usual):
-        return f"it says {shown(said)}"
-    for name, value in reply.items():
-        is_status = name.lower() in _STATUS and not isinstance(value, dict | list)
-        if is_status and value != usual.get(name):
-            return f"its `{name}` is {shown(value)}, unlike the others'"
+    if (said := message_of(reply)) and said != message_of(usual):
+        return _unless_none(said)
+    pairs = [(reply, usual), *((inner, usual.get(name)) for name, inner in reply.items())]
+    for ours, theirs in pairs:
+        for name, value in ours.items() if isinstance(ours, dict) else ():
+            if isinstance(theirs, dict) and _is_odd_member(name, value, theirs, is_strict):
+                return f"its `{name}` is {shown(value)}, unlike the others'"
     return ""
+
+
+def _is_odd_member(name: str, value: Any, usual: dict[str, Any], is_strict: bool) -> bool:
+    if name.lower() in _STATUS and not isinstance(value, dict | list):
+        return bool(value != usual.get(name))
+    if not value or usual.get(name):
+        return False
+    is_new = name not in usual and not re.search("prev|empty", name, re.IGNORECASE)
+    return (is_new and is_strict) or bool(words.TROUBLE.search(spaced(name)))
 
 
 def _odd_html(page: Page, model: Page, is_strict: bool) -> str:

@@ -56,7 +56,8 @@ NONE = _any_of(
 )
 TROUBLE = _any_of(
     r"\berror\b|went wrong|try again|temporar|unavailable|timed? ?out|too many|rate.?limit|quota",
-    r"throttl|slow down|\bbusy\b|overload|maintenance|captcha|\b50[234]\b|\bfailed\b|expired",
+    r"throttl|slow down|\bbusy\b|overload|degraded|blocked",
+    r"maintenance|captcha|\b50[234]\b|\bfailed\b|expired",
     r"(n't|not|unable to) (be )?load|^\W*loading\b|please wait|enable javascript",
     r"fehler|erreur|errore|ошибка|エラー|错误",
 )
