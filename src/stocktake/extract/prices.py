@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from stocktake.extract.currencies import SIGNS, codes_of, most_exact, same_currency
@@ -20,6 +21,7 @@ _BEFORE = re.compile(rf"(?:(?<!{_LETTER})|(?!{_LETTER}))({_MARK})[.:]? ?[-−]?\
 _AFTER = re.compile(rf"(?:[.,:][-–—]{{1,2}}|[.,])? ?({_MARK})(?:(?!{_LETTER})|(?<!{_LETTER}))")
 _COUNTRY = re.compile(r"\b([A-Z]{1,3}) (?=\$)")  # US $5
 _USUAL = re.compile(r"([$€£]) ?([1-9][0-9]{0,2}(?:,[0-9]{3}){0,4}|[0-9]{1,12})(\.[0-9]{2})")
+_USUAL_AFTER = re.compile(r"([1-9][0-9]{0,2}(?:\.[0-9]{3}){0,4}|[0-9]{1,12}),([0-9]{2}) ?(€|zł|Kč|kr)")
 _SPACED_DECIMALS = re.compile(r"(?<=\d) ?([.,]) (?=\d\d(?: ?[^\w\s%.,]| ?zł| ?TL)?\Z)")
 _SIGN_AS_MARK = re.compile(r"(?<![\d.,€])(\d{1,3}(?:[ .]\d{3})*|\d+) ?€ ?(\d\d)(?![\d.,]| ?[%€])")
 _RAISED_CENTS = re.compile(r"(\.\d{3}|\d)[.,]? ?([⁰¹²³⁴-⁹]{2})(?![⁰¹²³⁴-⁹])")
@@ -74,6 +76,8 @@ def read_price(
     """
     if decimal_mark != "," and (usual := _USUAL.fullmatch(text)):
         return Price(Decimal(usual[2].replace(",", "") + usual[3]), usual[1])
+    if decimal_mark != "." and (usual := _USUAL_AFTER.fullmatch(text)):
+        return Price(Decimal(f"{usual[1].replace('.', '')}.{usual[2]}"), usual[3])
     text = " ".join(text.split())
     if _FREE.fullmatch(text):
         return Price(Decimal(0), None)
@@ -141,6 +145,7 @@ def _amounts(
     return amounts, label_of(lead, last=True)
 
 
+@lru_cache(maxsize=4096)
 def _marked(before: str, after: str, *, is_last: bool = True) -> tuple[str | None, str, str]:
     """The currency beside a figure, and what is left on either side."""
     mark = None
