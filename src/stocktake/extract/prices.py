@@ -21,7 +21,9 @@ _BEFORE = re.compile(rf"(?:(?<!{_LETTER})|(?!{_LETTER}))({_MARK})[.:]? ?[-−]?\
 _AFTER = re.compile(rf"(?:[.,:][-–—]{{1,2}}|[.,])? ?({_MARK})(?:(?!{_LETTER})|(?<!{_LETTER}))")
 _COUNTRY = re.compile(r"\b([A-Z]{1,3}) (?=\$)")  # US $5
 _USUAL = re.compile(r"([$€£]) ?([1-9][0-9]{0,2}(?:,[0-9]{3}){0,4}|[0-9]{1,12})(\.[0-9]{2})")
-_USUAL_AFTER = re.compile(r"([1-9][0-9]{0,2}(?:\.[0-9]{3}){0,4}|[0-9]{1,12}),([0-9]{2}) ?(€|zł|Kč|kr)")
+_USUAL_AFTER = re.compile(
+    r"([1-9][0-9]{0,2}(?:\.[0-9]{3}){0,4}|[0-9]{1,12}),([0-9]{2}) ?(€|zł|Kč|kr)"
+)
 _SPACED_DECIMALS = re.compile(r"(?<=\d) ?([.,]) (?=\d\d(?: ?[^\w\s%.,]| ?zł| ?TL)?\Z)")
 _SIGN_AS_MARK = re.compile(r"(?<![\d.,€])(\d{1,3}(?:[ .]\d{3})*|\d+) ?€ ?(\d\d)(?![\d.,]| ?[%€])")
 _RAISED_CENTS = re.compile(r"(\.\d{3}|\d)[.,]? ?([⁰¹²³⁴-⁹]{2})(?![⁰¹²³⁴-⁹])")

@@ -139,6 +139,8 @@ class Gates:
         earlier = item.flags.held if item.flags else _NO_HOLDS
         found: dict[str, Hold | Unknown] = {}
         for name in (self._shut.keys() | earlier.keys()) if earlier else self._shut:
+            if name not in earlier and not _any_may_hold(self._shut[name], seen):
+                continue
             # An item that is stored at all has its key.
             if name in seen.values and (item.values or name != self._source.item.key):
                 change = self._change(name, item, seen)
@@ -242,6 +244,13 @@ class Gates:
             gate = next((g for g in self._shut.get(name, ()) if g.cause == cause), None)
             why = gate.explain() if gate else CAUSES.get(cause, cause)
             yield held.finding(name, cause, why, rejected=rejected)
+
+
+def _any_may_hold(gates: list[Gate], seen: Seen) -> bool:
+    for gate in gates:  # noqa: SIM110 - a generator costs more than the calls
+        if gate.may_hold(seen):
+            return True
+    return False
 
 
 def _has_new_currency(name: str, item: Item, seen: Seen) -> bool:

@@ -109,6 +109,10 @@ class Gate:
         """Whether it is shut. Only a shut gate is asked what it `holds`."""
         return False
 
+    def may_hold(self, seen: Seen) -> bool:
+        """A quick no, for a gate that is shut on whole runs and seldom holds anything."""
+        return True
+
     def holds(self, change: Change) -> bool:
         return False
 

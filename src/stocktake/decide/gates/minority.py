@@ -39,6 +39,10 @@ class Minority(Gate):
         self._usual = [commonest] if alike * 2 > marks.total() else sorted(marks)
         return True  # a first run is counted only in part
 
+    def may_hold(self, seen: Seen) -> bool:
+        mark = seen.currency_of(self.field.name)
+        return mark is not None and mark not in self._usual
+
     def holds(self, change: Change) -> bool:
         mark = change.seen.currency_of(change.name)
         has_its_own = change.item.currencies and change.name in change.item.currencies

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from stocktake.decide.gates.gate import Change, FieldRun, Gate
+from stocktake.decide.merge import Seen
 from stocktake.model.alerts import Alert
 from stocktake.model.observation import Layout
 from stocktake.model.report import FieldCounts
@@ -72,6 +73,11 @@ class Wording(Gate):
         # A first run is counted only in part.
         return is_new or not self._usual.issuperset(self._carriers)
 
+    def may_hold(self, seen: Seen) -> bool:
+        return bool(
+            seen.elsewhere or (seen.best and seen.best.layout and seen.best.layout.wordings)
+        )
+
     def holds(self, change: Change) -> bool:
         words = _words_of(change)
         if not words or words in self._usual:
@@ -82,7 +88,7 @@ class Wording(Gate):
         return True
 
     def explain(self) -> str:
-        listed = _listed(self._held, set(self._held))
+        listed = _listed(self._held, set(self._held)) or "as on earlier runs"
         return f"{self.why}: {listed}. A review that accepts one lets those words pass from then on"
 
     def lesson(self, change: Change) -> str | None:
