@@ -69,6 +69,8 @@ def read_with(draft, page):
             '<p>Was <span class="money">£40.00</span></p><p>Now <span class="money">£32.00</span>',
             "32",
         ),
+        ('<p>Club chair</p><p class="price">$18.00</p>', "18"),
+        ('<p><s>$30.00</s> <i>MSRP</i> <b class="price">$18.00</b></p>', "18"),
         ('<p class="regular-price">Regular price: $18.00</p>', "18"),
         (
             '<p>Member price <b class="price">$15</b><p>Regular price <b class="price">$18</b>',

@@ -54,12 +54,25 @@ def _is_never_the_price(page: Page, amount: Amount) -> bool:
     label, trail = label_of(page, amount), _trail(amount)
     if words.RATE.search(f"{label if label.endswith(':') else _lead(amount)} | {trail}"):
         return True
-    if words.LIST_PRICE.search(label):
+    if words.LIST_PRICE.search(label) and not _follows_a_higher(page, amount):
         return True
-    if words.MEMBERS.search(said := f"{label} | {trail}") and len(said) < 50:
-        return not words.NOT_MEMBERS.search(said)
+    if any(map(_names_members, (label, trail))):
+        return True
     names = [own_names(element) for element in wrappers_of(amount)]
     return any(words.MEMBERS_HINT.search(name) and words.PRICE_HINT.search(name) for name in names)
+
+
+def _follows_a_higher(page: Page, amount: Amount) -> bool:
+    """In "$30 MSRP $24", the label is that of the amount before it."""
+    before = (one for one in amounts(page) if 0 <= amount.line.at - one.line.at <= 2)
+    return any(one.value > amount.value and not label_of(page, one) for one in before)
+
+
+def _names_members(label: str) -> bool:
+    """As "Club price" and "for members" do, and "Club chair" doesn't."""
+    rest, count = words.MEMBERS.subn("", re.sub(words.CURRENCY, "", label))
+    is_about_price = words.PRICE_LABEL.search(rest) or len(re.sub(r"\W", "", rest)) <= 4
+    return bool(count and is_about_price and not words.NOT_MEMBERS.search(label))
 
 
 def _trail(amount: Amount) -> str:
@@ -228,7 +241,7 @@ def _weight(page: Page, amount: Amount) -> float:
         weight -= 2.5
     elif words.OTHER_AMOUNT.search(f"{label} {said}"):
         weight -= 1.2
-    weight -= min(1.5, max(0, len(rest) - 12) / 25)
+    weight -= min(2.5, max(0, len(rest) - 12) / 25)
     weight -= 1.0 * (element.closest("option, label") is not None)
     link = element.closest("a[href]")
     weight -= 1.2 * bool(link and page.target(link))

@@ -12,7 +12,7 @@ from stocktake.draft.trial import read_route
 from stocktake.draft.visit import Visit
 
 _USUAL = ("/sitemap.xml", "/sitemap_index.xml")
-_OF_ITEMS = re.compile(r"produ|prodot|item|artik|goods|pdp", re.IGNORECASE)
+_OF_ITEMS = re.compile(r"produ|prodot|(?<!s)item|artik|goods|pdp", re.IGNORECASE)  # not "sitemap"
 _OF_GROUPS = re.compile(r"categor|taxonom|[-_](cat|tag|brand)(?![a-z])")  # as product_cat is
 _OF_OTHERS = re.compile(r"collection|tag|user|author|blog|page|image|video|brand")
 _FILES_READ = 3

@@ -116,7 +116,7 @@ OTHER_AMOUNT = _any_of(
     r"доставк|livrare|kargo|送料|运费|배송|\bover\b|\bspend\b|\borders?\b|à partir de \d+ ?€ d",
     r"month|/ ?mo\b|monat|\bmtl\b|\bmois\b|\bm[eê]s(es|e)?\b|cuotas?|parcela|\brat[aey]n?\b|мес",
     r"taksit|instal+ment|payments? of|interest|\bweek|\d ?x\b|\bx ?\d|approx",
-    r"coupon|voucher|gift card|points|bonus",
+    r"coupon|voucher|gift card|points|bonus|\bearn\b|rewards?\b|cash ?back|\bcredit\b",
     r"\b30 (days|tage|jours|d[ií]as|giorni|dni)|najniższa|[ée]co-?(part|tax)",
     r"\bpfand|\bdeposit|\best(\.|imate)",
 )
