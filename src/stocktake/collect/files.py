@@ -2,10 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from pathlib import Path
-
-from xxhash import xxh3_64_intdigest
 
 from stocktake.collect.mishaps import Mishaps
 from stocktake.collect.outside import Outside, Read, RowRules
@@ -17,7 +15,7 @@ from stocktake.intake.names import ABOUT
 from stocktake.model.alerts import Alert
 from stocktake.model.errors import Interrupted, UsageError
 from stocktake.model.observation import Reading
-from stocktake.model.staged import Capture, digest_of
+from stocktake.model.staged import Capture, digest_of, digests_of
 from stocktake.source.fields import NUMERIC
 
 _PROBED_BATCHES = 5
@@ -89,7 +87,7 @@ class InputRows:
             return []  # such rows have evidence of their own, and must be read for it
         self._unmet -= first.keys()
         salt = digest_of(f"{batch.dialect}{self._rules.names}".encode(), self._rules.salt)
-        return [digest >> 2 for digest in map(xxh3_64_intdigest, batch.spellings(), repeat(salt))]
+        return digests_of(batch.spellings(), salt)
 
     def _parse(
         self, mishaps: Mishaps, batch: Batch, positions: Sequence[int]
@@ -110,7 +108,7 @@ class InputRows:
                 f"{place(-1)} has no line end, so its {name} may be cut, and is unknown"
             )
         for at, (row, _) in enumerate(rows):
-            if isinstance(row, Reading) and row.unknown:
+            if type(row) is Reading and row.unknown:
                 for name, why in row.unknown.items():
                     if why.reason == "invalid":
                         self._invalid.add(f"{place(at)}, {name}: {why.detail}")

@@ -18,7 +18,7 @@ from stocktake.model.errors import UsageError
 from stocktake.model.http import Response
 from stocktake.model.memory import Parser
 from stocktake.model.observation import Reading, Unknown
-from stocktake.model.staged import Batch, Capture, Packer, bare
+from stocktake.model.staged import Batch, Capture, Packer, bare, encoded
 from stocktake.source import Source
 from stocktake.source.catalog import MAX_ROUTES, suggest
 from stocktake.source.secrets import Secrets
@@ -113,9 +113,8 @@ class Outside:
         """`digests` are of the rows' wanted cells, and stand in for those of their readings."""
         plain = [at for at, (row, said) in enumerate(rows) if not said and type(row) is Reading]
         readings: list[Any] = [rows[at][0] for at in plain]
-        packed = self.packer.pack(readings)
-        if digests:
-            packed = [(k, digests[at], b) for at, (k, _, b) in zip(plain, packed, strict=True)]
+        own = [digests[at] for at in plain] if digests and len(plain) < len(rows) else digests
+        packed = self.packer.pack_encoded(*encoded(readings), digests=own)
         self._add(route, Batch("row", packed, evidence))
         for at, (row, said) in enumerate(rows if len(plain) < len(rows) else ()):
             if isinstance(row, BadRow):

@@ -1,7 +1,7 @@
 """Adds up what became of a run's items, for its report."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from stocktake.decide.identity import Unread
@@ -43,7 +43,7 @@ class Counts:
         self.collisions, self.vanished, self.excluded = Examples(), Examples(), Examples()
         # Up to two per field, of new items or fields: enough to tell none and one from many.
         self.distinct: dict[str, list[Any]] = {name: [] for name in self._names}
-        self._unvaried = set(added)
+        self.unvaried = set(added)
         self.refuted: list[str] = []  # keys
         self.only_listed: Counter[int] = Counter()  # keys never read, by the routes that list them
         self._gaps: Counter[Gaps] = Counter()
@@ -87,11 +87,24 @@ class Counts:
             self.items.returned += entry.was in RETIRED
             for name in entry.changed:
                 self._changed[name] += 1
-        for name in self._unvaried.intersection(item.values) if self._unvaried else ():
-            if item.values[name] not in (distinct := self.distinct[name]):
-                distinct.append(item.values[name])
-                if len(distinct) > 1:
-                    self._unvaried.remove(name)
+        self._note_variety([item.values])
+
+    def add_alike(self, model: Profile, values: Sequence[Mapping[str, Any]]) -> None:
+        """New items that fared as one of this profile did. Only `unvaried` values are needed."""
+        self.items.seen += len(values)
+        self.items.new += len(values)
+        self._gaps[model.gaps] += len(values)
+        self._gaps_of_new[model.gaps] += len(values)
+        self._note_variety(values)
+
+    def _note_variety(self, items: Sequence[Mapping[str, Any]]) -> None:
+        for name in list(self.unvaried):
+            distinct = self.distinct[name]
+            for values in items:
+                if name in values and len(distinct) < 2 and values[name] not in distinct:
+                    distinct.append(values[name])
+            if len(distinct) > 1:
+                self.unvaried.remove(name)
 
     def _add_flags(self, item: Item, flags: Flags) -> None:
         if is_refuted(self._source, item):

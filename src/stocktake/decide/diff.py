@@ -6,9 +6,9 @@ route lists it, and they are not older than what is known. It is then confirmed 
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import compress, groupby
-from operator import attrgetter
+from operator import attrgetter, or_
 
 from stocktake.model.items import Item, Profile, Sighting
 from stocktake.model.observation import Reading
@@ -66,17 +66,23 @@ class Diff:
                 runs[n], times[n], cited[n], listed[n] = run, at, evidence, routes
         return others
 
-    def differing(self, sightings: Iterable[Sighting], *, confirms: bool) -> list[str]:
+    def differing(self, sightings: Iterable[Sighting]) -> list[str]:
         """The keys that have to be decided. `sightings` are in the order of their keys."""
-        keys = []
+        listed = []
         for key, group in groupby(sightings, attrgetter("key")):
-            some, routes = list(group), 0
-            for sighting in some:
-                routes |= sighting.routes
-            if not (confirms and self._numbers and self._confirm_all(some, routes)):
-                keys.append(key)
-                self._differing[routes] += 1
-        return keys
+            some = list(group)
+            routes = reduce(or_, (sighting.routes for sighting in some))
+            if not self._confirm_all(some, routes):
+                listed.append((key, routes))
+        return self.all_differ(listed)
+
+    def all_differ(self, listed: Iterable[tuple[str, int]]) -> list[str]:
+        """Of keys, each with some of its routes, where there is nothing to confirm."""
+        masks: dict[str, int] = {}
+        for key, routes in listed:
+            masks[key] = masks.get(key, 0) | routes
+        self._differing = Counter(masks.values())
+        return list(masks)
 
     def _confirm_all(self, sightings: list[Sighting], routes: int) -> bool:
         read = [(s.rank, s.evidence) for s in sightings if s.evidence and s.kind != "failed"]

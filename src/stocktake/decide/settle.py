@@ -49,6 +49,11 @@ class Judge:
             return None
         return _Settling(self, seen).outcome()
 
+    def speaks_for_alike(self, outcome: Outcome) -> bool:
+        """Whether new rows that differ from this one only in their values would fare as it did."""
+        is_plain = outcome.digest and outcome.entry == Entry(new=True) and not outcome.item.flags
+        return bool(is_plain) and len(self.source.routes) <= 1  # see `profile`
+
     def confirmation(self, sighting: Sighting) -> Confirmation:
         assert sighting.evidence is not None
         return Confirmation(self.run.run, sighting.said_at or self.run.at, sighting.evidence)
@@ -120,11 +125,13 @@ class _Settling:
         elif seen.best is None and seen.page_due:
             self.entry.failure = _ONLY_NAMED if seen.routes else _NOT_LISTED
         holds = self.judge.gates.holds(self.before, seen)
+        # The table has nothing to weigh in a value that is the accepted one, or a new item's.
+        values, is_new, odd = self.item.values, self.entry.new, holds | seen.elsewhere
         for name in self.judge.required:
-            is_as_accepted = name in accepted and seen.values.get(name) == accepted[name]
-            if is_as_accepted and name not in holds and name not in seen.elsewhere:
-                continue
-            if gap := self._settle_field(name, holds.get(name)):
+            value = seen.values.get(name)
+            if value is not None and name not in odd and (is_new or value == accepted.get(name)):
+                values.setdefault(name, value)
+            elif gap := self._settle_field(name, holds.get(name)):
                 gaps.append((name, gap))
         self._keep_currencies()
         return tuple(gaps)

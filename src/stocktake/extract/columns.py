@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
+from itertools import repeat
 from typing import Any, Final
 
 from stocktake.extract.fields import FieldReader, Found
@@ -46,7 +47,7 @@ class Column:
         if len(steps) > 1:
             owners = [owner if type(owner) is dict else {} for owner in owners]
         name = steps[-1]
-        cells = [owner.get(name, _ABSENT) for owner in owners]
+        cells = list(map(dict.get, owners, repeat(name), repeat(_ABSENT)))
         if spec.type == "price" and any(map(set().union(*owners).__contains__, CURRENCY_MEMBERS)):
             self.currencies = list(map(currency_among, owners))
         if not (spec.many or spec.pattern or spec.map):

@@ -26,6 +26,7 @@ _REMARK = r"(?://|```)[^\n]*"
 _NOT_A_ROW = re.compile(rf"\s*(?:{_REMARK})?")
 _BETWEEN = re.compile(rf"(?:[\s,\ufeff]+|{_REMARK})*+")
 _WRAPPER_DEPTH = 3
+_CACHED_ROWS = 500  # so few stay in the processor's cache, from parsing to staging
 _BY_COLUMN = 'it is laid out by column. Write an object for each item: to_json(orient="records").'
 _Row = tuple[int, str | BadRow]
 
@@ -59,7 +60,9 @@ def _lines(blocks: Iterable[str], names: Names) -> Iterator[Batch]:
         if not (min(lines).startswith("{") and max(lines).startswith("{")):
             numbers = [n for n in numbers if not _NOT_A_ROW.fullmatch(lines[n - numbers[0]])]
             lines = [line for line in lines if not _NOT_A_ROW.fullmatch(line)]
-        yield _batch(numbers, lines, members)
+        for at in range(0, len(lines), _CACHED_ROWS):
+            some = slice(at, at + _CACHED_ROWS)
+            yield _batch(numbers[some], lines[some], members)
 
 
 def _batch(numbers: Sequence[int], rows: Sequence[Any], members: Members) -> Batch:

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypedDict, TypeVar, cast
 
 import msgspec
 
@@ -22,6 +22,12 @@ def dump_optional(record: Any) -> str | None:
 @cache
 def decoder(kind: Any) -> Any:
     return msgspec.json.Decoder(kind, float_hook=Decimal).decode
+
+
+@cache
+def picker(names: frozenset[str]) -> Any:
+    """Decodes only these members of an object."""
+    return decoder(cast(Any, TypedDict)("Picked", dict.fromkeys(names, Any), total=False))
 
 
 def load(text: str | bytes, kind: type[_T]) -> _T:

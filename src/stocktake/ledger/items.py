@@ -1,6 +1,7 @@
 """Reads items, and stores what was decided about them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, repeat
 from random import Random
 from zlib import crc32
 
@@ -12,6 +13,7 @@ from stocktake.ledger.database import Database, Row, replacing
 from stocktake.ledger.presence import PresenceStore
 from stocktake.model.items import RETIRED, Entry, Flags, Item, Outcome
 from stocktake.model.observation import decode_json
+from stocktake.model.staged import Alike
 
 ITEM = "i.key, i.number, i.vals, i.status, i.segment, i.address, i.currencies, i.flags"
 ACTIVE = "('live', 'unseen')"
@@ -136,6 +138,18 @@ class Items:
         self._db.insert("history", VERSION, history)
         self._keep_evidence(run, outcomes)
 
+    def store_alike(self, run: int, model: Item, rows: Alike, segments: Sequence[str]) -> None:
+        """New items that are, but for their values, as the `model` that was just stored."""
+        presence, crcs = self._presence.whole, map(crc32, map(str.encode, rows.values))
+        own = rows.keys, count(len(presence)), rows.values, segments, rows.evidence, crcs
+        shared = map(repeat, (model.status, model.currencies and dump(model.currencies), run))
+        columns = (
+            "key, number, vals, segment, first_evidence, first_crc, status, currencies, first_run"
+        )
+        self._db.insert("items", columns, list(zip(*own, *shared, strict=False)))
+        presence.add_like(model.number, rows.digests, rows.evidence, segments)
+        self._cite(set(), set(rows.evidence))
+
     def _note_presence(self, outcomes: Sequence[Outcome]) -> None:
         presence = self._presence.whole
         new = [outcome.item for outcome in outcomes if outcome.item.number < 0]
@@ -167,6 +181,9 @@ class Items:
                     # A later page of the item lacked the value, so this is its last complete one.
                     superseded = name in flags.unknown and confirmation != item.last
                     (pinned if superseded else cited).add(confirmation.evidence)
+        self._cite(cited, pinned)
+
+    def _cite(self, cited: set[int | None], pinned: set[int | None]) -> None:
         sql = "UPDATE evidence SET cited = 1 WHERE cited = 0 AND id IN ()"
         self._db.among(sql, filter(None, cited | pinned))
         self._archive.pin(filter(None, pinned))

@@ -1,19 +1,32 @@
 """Reads a staged run back, within its commit."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, starmap
+from operator import itemgetter
+
+from msgspec import Raw, Struct
 
 from stocktake.ledger.codec import decoder, dump
 from stocktake.ledger.database import Database
 from stocktake.ledger.items import ACTIVE
 from stocktake.model.items import Sighting
 from stocktake.model.observation import Reading, Unknown, encode_json
-from stocktake.model.staged import Asked
+from stocktake.model.staged import Alike, Asked
 
 BRIEF = "key, kind, routes, evidence, digest, said_at"
 SIGHTING = f"{BRIEF}, position, body, address, status, redirected"
 _decode_reading, _decode_unknown = decoder(Reading), decoder(Unknown)
+
+
+class _Head(Struct, array_like=True, gc=False):
+    """The first two parts of a `Reading`."""
+
+    key: Raw
+    values: Raw
+
+
+_decode_head = decoder(_Head)
 
 
 class Sightings:
@@ -24,6 +37,10 @@ class Sightings:
         """All of them, in the order of their keys, without what they say."""
         batches = self._db.scan(f"SELECT {BRIEF} FROM staged WHERE key > '' ORDER BY key")
         return starmap(Sighting, chain.from_iterable(batches))
+
+    def listed(self) -> Iterator[tuple[str, int]]:
+        sql = "SELECT key, routes FROM staged WHERE key > '' ORDER BY key"
+        return chain.from_iterable(self._db.scan(sql))
 
     def of(self, keys: Iterable[str]) -> defaultdict[str, list[Sighting]]:
         found: defaultdict[str, list[Sighting]] = defaultdict(list)
@@ -38,6 +55,24 @@ class Sightings:
             failure = _decode_unknown(body) if kind == "failed" else None
             where = address, status, bool(moved), position
             yield Sighting(key, kind, routes, cited, digest, at, reading, failure, *where)
+
+    def alike(self, keys: Sequence[str]) -> list[tuple[str, Alike]]:
+        """Among these sorted keys: the first of each group, and the others, left as JSON."""
+        rows = self._db.rows(
+            "SELECT key, digest, evidence, routes, CASE WHEN kind = 'row' AND address IS NULL AND "
+            "said_at IS NULL THEN body END FROM staged WHERE key >= ? AND key <= ? ORDER BY key",
+            [keys[0], keys[-1]],
+        )
+        counts, groups = Counter(map(itemgetter(0), rows)), defaultdict(list)
+        lone = {key for key in keys if counts[key] == 1}
+        for key, digest, evidence, routes, body in rows:
+            if body and key in lone:
+                head = _decode_head(body)
+                if ":null" not in (values := str(head.values, "utf-8")):
+                    rest = body[len(head.key) + len(head.values) + 2 :]
+                    groups[routes, rest].append((key, digest, evidence, values))
+        many = (group for group in groups.values() if len(group) > 1)
+        return [(first[0], Alike(*zip(*others, strict=True))) for first, *others in many]
 
     def by_address(self) -> Iterator[list[tuple[Asked, list[Sighting], list[str]]]]:
         """Each address of the frontier, what was staged for it, and the items known there."""

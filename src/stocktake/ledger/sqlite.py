@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -24,6 +25,10 @@ def _check_version() -> None:
             f"{_OLDEST[0]}.{_OLDEST[1]} or later. Use a Python that brings its own, such as one "
             "from `uv python install` or python.org, or keep the ledger in PostgreSQL."
         )
+
+
+def _is_empty(rows: Sequence[Row], at: int) -> bool:
+    return list(map(itemgetter(at), rows)).count(None) == len(rows)
 
 
 class SQLite(Database):
@@ -120,7 +125,15 @@ class SQLite(Database):
             raise self._explained(error) from error
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:
-        marks = f"({','.join('?' * len(columns.split(',')))})"
+        if not rows:
+            return
+        # Python binds a None several times as slowly as a value.
+        empty = [cell is None and _is_empty(rows, at) for at, cell in enumerate(rows[0])]
+        marks = f"({','.join('NULL' if is_empty else '?' for is_empty in empty)})"
+        if 0 < sum(empty) < len(empty) - 1:
+            rows = list(map(itemgetter(*(at for at, no in enumerate(empty) if not no)), rows))
+        else:
+            marks = marks.replace("NULL", "?")
         whole = 0 if conflict else len(rows) - len(rows) % _ROWS_AT_ONCE
         cells = (
             list(chain.from_iterable(rows[at : at + _ROWS_AT_ONCE]))

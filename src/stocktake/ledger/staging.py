@@ -176,7 +176,9 @@ class Staging:
                 for (key, digest, body), at in placed
             ]
         else:
-            self._rows += [(k, kind, routes, evidence, d, at, b) for (k, d, b), at in placed]
+            self._rows += [  # SQLite's driver takes a bytearray much faster than bytes
+                (k, kind, routes, evidence, d, at, bytearray(b)) for (k, d, b), at in placed
+            ]
 
     def add_visit(self, visit: Visit) -> None:
         """The address's routes are filled in at the commit, when all have had their say."""

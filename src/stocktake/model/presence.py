@@ -1,9 +1,11 @@
 """What every run needs of every item, as columns of numbers. An item's number is its place."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from typing import Any
+
+from msgspec.structs import replace
 
 from stocktake.model.items import RETIRED, Confirmation, Profile
 
@@ -50,13 +52,29 @@ class Presence:
     def profile_of(self, number: int) -> Profile:
         return self.profiles[self.profile[number]]
 
+    def number_of(self, profile: Profile) -> int:
+        if (number := self._numbers.get(profile)) is None:
+            number = self._numbers[profile] = next(reversed(self.profiles), -1) + 1
+            self.profiles[number] = profile
+        return number
+
+    def add_like(
+        self, model: int, digests: Iterable[int], evidence: Iterable[int], segments: Sequence[str]
+    ) -> None:
+        """New items that are otherwise as the item `model` is."""
+        like = self.profile_of(model)
+        profiles = {name: self.number_of(replace(like, segment=name)) for name in set(segments)}
+        self.digest.extend(digests)
+        self.evidence.extend(evidence)
+        self.profile.extend(map(profiles.__getitem__, segments))
+        for column in self.at, self.run, self.routes:
+            column.extend(column[model : model + 1] * len(segments))
+
     def put(
         self, number: int, last: Confirmation | None, routes: int, digest: int, profile: Profile
     ) -> None:
-        if (known := self._numbers.get(profile)) is None:
-            known = self._numbers[profile] = next(reversed(self.profiles), -1) + 1
-            self.profiles[known] = profile
-        self.digest[number], self.routes[number], self.profile[number] = digest, routes, known
+        self.digest[number], self.routes[number] = digest, routes
+        self.profile[number] = self.number_of(profile)
         if last:
             self.run[number], self.at[number] = last.run, last.at
             self.evidence[number] = last.evidence

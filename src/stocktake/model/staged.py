@@ -1,6 +1,7 @@
 """What a collector hands to the ledger, in the form in which it is stored."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
@@ -17,6 +18,10 @@ PageOutcome: TypeAlias = Literal["read", "capped", "failed", "other_kind", "not_
 def digest_of(data: bytes, salt: int = 0) -> int:
     """62 bits, which every database stores as an integer."""
     return xxh3_64_intdigest(data, salt) >> 2
+
+
+def digests_of(many: Iterable[bytes], salt: int) -> list[int]:
+    return [digest >> 2 for digest in map(xxh3_64_intdigest, many, repeat(salt))]
 
 
 def encoded(readings: list[Reading]) -> tuple[list[str], list[bytes]]:
@@ -37,15 +42,17 @@ class Packer:
         return self.pack_encoded(*encoded(readings), address)
 
     def pack_encoded(
-        self, keys: list[str], bodies: list[bytes], address: str | None = None
+        self,
+        keys: list[str],
+        bodies: list[bytes],
+        address: str | None = None,
+        digests: Sequence[int] = (),
     ) -> list[Packed]:
         salt = digest_of(address.encode(), self.salt) if address else self.salt
         if self._hide:
             keys, bodies = list(map(self.stored_key, keys)), list(map(self._hide, bodies))
-        return [
-            (key, xxh3_64_intdigest(body, salt) >> 2, body)
-            for key, body in zip(keys, bodies, strict=True)
-        ]
+        digests = digests or digests_of(bodies, salt)
+        return list(zip(keys, digests, bodies, strict=True))
 
 
 class Capture(Struct, gc=False):
@@ -124,3 +131,12 @@ class Asked(Struct, gc=False):
     evidence: int | None = None
     redirected: bool = False
     landed_at: str | None = None
+
+
+class Alike(Struct, gc=False):
+    """Lone rows whose readings differ only in their values, of which none is empty."""
+
+    keys: Sequence[str]
+    digests: Sequence[int]
+    evidence: Sequence[int]
+    values: Sequence[str]  # each a JSON object

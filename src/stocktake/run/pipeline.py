@@ -10,15 +10,16 @@ from stocktake.decide import identity
 from stocktake.decide.counts import Counts
 from stocktake.decide.gates import Gates
 from stocktake.decide.life import Census, Circumstances
-from stocktake.decide.merge import Seen, merge
+from stocktake.decide.merge import Seen, merge, segment_of
 from stocktake.decide.settle import Judge
 from stocktake.ledger import Ledger, retention
+from stocktake.ledger.codec import picker
 from stocktake.ledger.database import BATCH
 from stocktake.ledger.runs import RunHead
 from stocktake.ledger.sightings import Sightings
 from stocktake.ledger.views import refresh_views
 from stocktake.model.errors import LedgerError
-from stocktake.model.items import RETIRED
+from stocktake.model.items import RETIRED, Outcome
 from stocktake.model.memory import Memory
 from stocktake.model.report import Report
 from stocktake.model.statuses import NOT_THERE
@@ -79,31 +80,41 @@ def diff(job: Job, collected: Collected) -> list[str]:
     """Confirm the unchanged items, and give the keys of the rest: new, differing or missing."""
     rule, items = job.staging.diff, job.ledger.items
     rule.at = job.staging.seen_at
-    keys = rule.differing(Sightings(job.ledger.db).in_brief(), confirms=collected.full)
-    if not items.any():
-        return keys
+    staged = Sightings(job.ledger.db)
+    if not (collected.full and items.any()):
+        return rule.all_differ(staged.listed())
+    keys = rule.differing(staged.in_brief())
     rule.reopen(known := set(items.numbers(keys).values()))
-    missing = [number for number in rule.unmet() if number not in known] if collected.full else []
+    missing = [number for number in rule.unmet() if number not in known]
     return sorted(keys + items.keys(missing))
 
 
 class Cases:
-    """The items that have to be decided, each with all that the run saw of it, in batches."""
+    """The items that have to be decided, each with all that the run saw of it."""
 
     def __init__(self, job: Job, keys: Sequence[str], run: Circumstances) -> None:
         self._job, self.keys, self.run = job, keys, run
-        self._kept: dict[int, list[Seen]] = {}
+        self.are_first = not job.ledger.items.any()
+        self._kept: dict[str, Seen] = {}
 
-    def batches(self, *, keep: bool = False) -> Iterator[list[Seen]]:
-        """`keep` spares the next pass the reading of as many as memory allows."""
-        fields = len(self._job.ledger.source.columns)
-        for start in range(0, len(self.keys), BATCH):
-            batch = self._kept.pop(start, None) or self.read(self.keys[start : start + BATCH])
-            if keep and start * fields < _VALUES_KEPT:
-                self._kept[start] = batch
-            yield batch
+    def batches(self) -> Iterator[Sequence[str]]:
+        return (self.keys[start : start + BATCH] for start in range(0, len(self.keys), BATCH))
 
-    def read(self, keys: Sequence[str]) -> list[Seen]:
+    def preview(self) -> Iterator[Seen]:
+        """All of them, or a sample of a first run's. As many as memory allows wait for `take`."""
+        room = _VALUES_KEPT // len(self._job.ledger.source.columns)
+        sample = self.keys[:: len(self.keys) // _FIRST_RUN_SAMPLE + 1]
+        for keys in [sample] if self.are_first else self.batches():
+            batch = self._read(keys)
+            if len(self._kept) < room:
+                self._kept.update(zip(keys, batch, strict=True))
+            yield from batch
+
+    def take(self, keys: Sequence[str]) -> list[Seen]:
+        read = iter(self._read([key for key in keys if key not in self._kept]))
+        return [self._kept.pop(key, None) or next(read) for key in keys]
+
+    def _read(self, keys: Sequence[str]) -> list[Seen]:
         job, source = self._job, self._job.ledger.source
         job.check_stop()
         volatile = {name for name, spec in source.fields.items() if spec.volatile}
@@ -123,14 +134,10 @@ def gate(
     for profile, count in job.staging.diff.unchanged.items():
         census.active += count
         gates.count_unchanged(profile, count)
-    batches = cases.batches(keep=True)
-    if len(cases.keys) > _FIRST_RUN_SAMPLE and not ledger.items.any():
-        batches = iter([cases.read(cases.keys[:: -(-len(cases.keys) // _FIRST_RUN_SAMPLE)])])
-    for batch in batches:
-        for seen in batch:
-            gates.count(seen.key, seen.item, seen)
-            if seen.item and seen.item.status not in RETIRED:
-                census.add(ledger.source, seen.item, seen, run)
+    for seen in cases.preview():
+        gates.count(seen.key, seen.item, seen)
+        if seen.item and seen.item.status not in RETIRED:
+            census.add(ledger.source, seen.item, seen, run)
     gates.judge(Sightings(ledger.db).of)
     key_held = not gates.held_parsers.isdisjoint([ledger.source.item.key])
     run = replace(run, outage=census.is_outage, outage_over=census.is_outage_over)
@@ -141,14 +148,34 @@ def decide(
     job: Job, cases: Cases, gates: Gates, run: Circumstances, unread: identity.Unread
 ) -> Counts:
     """Settle each item, and store what became of it."""
-    source = job.ledger.source
+    source, items, staged = job.ledger.source, job.ledger.items, Sightings(job.ledger.db)
     judge, counts = Judge(source, gates, run), Counts(source, run, gates.added, unread)
     counts.add_unchanged(job.staging.diff.unchanged)
-    for batch in cases.batches():
+
+    def settle(keys: Sequence[str]) -> dict[str, Outcome]:
+        batch = cases.take(keys)
         outcomes = list(map(judge.settle, batch))
         for outcome, seen in zip(outcomes, batch, strict=True):
             counts.add(outcome, seen)
-        job.ledger.items.store(run.run, list(filter(None, outcomes)))
+        settled = {outcome.item.key: outcome for outcome in outcomes if outcome}
+        items.store(run.run, list(settled.values()))
+        return settled
+
+    for keys in cases.batches():
+        # In a first run most rows are alike but for their values, and one can be settled for all.
+        groups = staged.alike(keys) if cases.are_first else []
+        others = {key for _, rows in groups for key in rows.keys}
+        settled = settle([key for key in keys if key not in others])
+        for first, rows in groups:
+            if (model := settled.get(first)) and model.profile and judge.speaks_for_alike(model):
+                pick = picker(frozenset([source.item.segment or "", *counts.unvaried]))
+                values = list(map(pick, rows.values))
+                items.store_alike(
+                    run.run, model.item, rows, [segment_of(source, v) for v in values]
+                )
+                counts.add_alike(model.profile, values)
+            else:
+                settle(rows.keys)
     return counts
 
 

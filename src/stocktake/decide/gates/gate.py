@@ -114,6 +114,7 @@ class Gate:
         return True
 
     def holds(self, change: Change) -> bool:
+        """In a first run, one row that passes speaks for all with its layout and currencies."""
         return False
 
     def persists(self, change: Change, hold: Hold) -> bool:
