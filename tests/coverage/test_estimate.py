@@ -38,7 +38,7 @@ def drawn(seed, share=0.8):
         f"Export of 2027-01-05\n\nProduct ID\n{lines()}\nTotal: 60\n".encode(),
         f"sep=;\nname;sku\n{lines('Lamp, red;{}')}".encode(),
         lines('{{"title": "Lamp", "sku": "{}"}}').encode(),
-        gzip.compress(lines().encode()),
+        gzip.compress(lines().encode(), mtime=0),
         ("sku\tprice\n" + lines("{}\t9,99")).encode("utf-16"),
     ],
 )

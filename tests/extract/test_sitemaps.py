@@ -24,7 +24,7 @@ def read(body, **route):
     [
         urlset(ESCAPED, f"\n {B} "),
         urlset(A, f"<![CDATA[{B}]]>"),
-        gzip.compress(urlset(ESCAPED, B).encode()),
+        gzip.compress(urlset(ESCAPED, B).encode(), mtime=0),
         f"\ufeff{A}\r\n\r\n{B}\r\n",
         urlset(ESCAPED, B).replace("<url>", "<url>\n<url>", 1),
         f"<b>Warning</b>{urlset(ESCAPED, B)}",

@@ -386,7 +386,7 @@ ITEM = (
     [
         feed(f"<channel>{ITEM}</channel>"),
         feed(ITEM.replace("item>", "entry>").replace("<title>", "<sku>tag:1</sku><title>"), "feed"),
-        gzip.compress(feed(ITEM).encode()),
+        gzip.compress(feed(ITEM).encode(), mtime=0),
         feed(ITEM).encode("utf-16"),
         f'\n<?xml version="1.0" encoding="ISO-8859-1"?>{feed(ITEM)}'.encode("latin-1"),
         '<Stock><Line sku="00731"><Title>Café &amp; lid</Title>'
