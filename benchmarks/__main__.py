@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.bench import HERE, PEERS_CACHE, Bench, ToolFailed
-from benchmarks.cases import cluster, commands, mending, pages, postgres, rows, scale, web
+from benchmarks.cases import cluster, commands, market, mending, pages, postgres, rows, scale, web
 from benchmarks.results import Target, Timing, target_table, timing_table
 
 CASES = {
@@ -20,6 +20,7 @@ CASES = {
         *(pages.crawl, pages.real, pages.slow, pages.addon),
         *(rows.api, rows.jsonl, rows.parquet, postgres.postgres, cluster.cluster),
         *(commands.commands, commands.calls, web.web, scale.growth, scale.shapes),
+        *(market.many, market.compare),
         *(mending.mending, mending.history),
     )
 }

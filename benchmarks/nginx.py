@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,8 @@ CONFIGURATION = """
 daemon off;
 user {user};
 pid nginx.pid;
-events {{ worker_connections 1024; }}
+worker_rlimit_nofile 8192;
+events {{ worker_connections 4096; }}
 http {{
   types {{ text/html html; application/xml xml; application/json json; text/plain txt; }}
   charset utf-8;
@@ -30,7 +31,7 @@ http {{
   gzip_static always;  # a page is kept as NAME.gz, so that compressing it takes no tool's core
   keepalive_requests 1000000;
   server {{
-    listen 127.0.0.1:{port};
+    {listen}
     root www;
     add_header Cache-Control max-age=0;  # a cache may keep a page, but must ask about it
     location = /api {{
@@ -47,8 +48,12 @@ DELAYED = """location /p/ {{ echo_sleep {delay}; echo_exec @page; }}
 
 @dataclass(frozen=True)
 class Site:
-    url: str
+    urls: list[str]  # each port is a host of its own, with the same pages
     folder: Path
+
+    @property
+    def url(self):
+        return self.urls[0]
 
     @property
     def root(self):
@@ -63,14 +68,15 @@ class Site:
 
 
 @contextmanager
-def serve(folder, delay=0.0):
+def serve(folder, delay=0.0, hosts=1):
     """Serve folder/www, with pages under /p/ late by `delay` seconds."""
     program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not program:
         raise ToolFailed("nginx is missing. On Debian: apt install nginx libnginx-mod-http-echo")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    site = Site(f"http://127.0.0.1:{port}", folder)
+    with ExitStack() as held:
+        free = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(hosts)]
+        ports = [one.getsockname()[1] for one in free]
+    site = Site([f"http://127.0.0.1:{port}" for port in ports], folder)
     site.root.mkdir()
     (site.root / "robots.txt").write_text("User-agent: *\nDisallow: /basket\n")
     (folder / "nginx.conf").write_text(
@@ -78,7 +84,7 @@ def serve(folder, delay=0.0):
             modules=f"load_module {ECHO_MODULE};" if delay else "",
             delayed=DELAYED.format(delay=delay) if delay else "",
             user=getpass.getuser(),
-            port=port,
+            listen=" ".join(f"listen 127.0.0.1:{port};" for port in ports),
         )
     )
     server = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "error.log"])

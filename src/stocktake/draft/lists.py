@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from stocktake.draft.items import draft_fields, is_item
 from stocktake.draft.outline import Outline
@@ -74,10 +73,7 @@ async def draft_list(
 
 
 def shops_in(listed: AddressList) -> list[ListedShop]:
-    by_host: dict[str, list[Entry]] = {}
-    for entry in listed.entries:
-        host = urlsplit(entry.address).netloc.rpartition("@")[2].lower().removeprefix("www.")
-        by_host.setdefault(host, []).append(entry)
+    by_host = listed.by_host
     names = list(map(_file_name, by_host))
     for at, column in enumerate(listed.header):
         given = [{_file_name(entry.cells[at]) for entry in some} for some in by_host.values()]
@@ -124,7 +120,7 @@ def add_list(
     outline: Outline, listed: AddressList, shop: ListedShop, route: dict[str, Any]
 ) -> None:
     outline.scope = f"The items at {shop.host} that the list names"
-    route = route | {"match": rf"(?i)^https?://(?:www\.)?{re.escape(shop.host)}(?:[/?]|$)"}
+    route = route | {"host": shop.host}
     if len({entry.column for entry in listed.entries}) > 1:
         route["column"] = listed.named(entry.column for entry in shop.entries)
     for name, column in _columns(listed, list(outline.fields)):

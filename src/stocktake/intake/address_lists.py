@@ -29,6 +29,7 @@ class Entry(NamedTuple):
 class AddressList(NamedTuple):
     header: list[str]  # "" for a column with no name
     entries: list[Entry]
+    by_host: dict[str, list[Entry]]
     others: list[tuple[int, str]]  # the lines whose cell is no address, and what it says
 
     def place(self, column: str) -> int | None:
@@ -83,6 +84,12 @@ def address_in(cell: str) -> str | None:
     return address if is_whole else None
 
 
+def host_of(address: str) -> str:
+    """With its port. A host and its `www.` twin are one."""
+    authority = re.split("[/?#]", address.split("://", 1)[-1], maxsplit=1)[0]
+    return authority.rpartition("@")[2].lower().removeprefix("www.")
+
+
 def _is_bare_list(rows: list[_Row]) -> bool:
     return bool(address_in(rows[0][1][0])) or len(rows[0][1]) == 1
 
@@ -96,7 +103,7 @@ def _listed(rows: list[_Row], columns: Sequence[str]) -> AddressList:
     above = [cells for _, cells in rows[:first]]
     header = max(reversed(above), key=lambda cells: sum(map(bool, cells)), default=[])
     start = next((at + 1 for at, (_, cells) in enumerate(rows) if cells is header), 0)
-    listed = AddressList(header + [""] * (width - len(header)), [], [])
+    listed = AddressList(header + [""] * (width - len(header)), [], {}, [])
     places = [_place(listed, name) for name in columns] or sorted(
         {at for some in found for at, address in some.items() if not _PICTURE.fullmatch(address)}
     )
@@ -109,6 +116,8 @@ def _listed(rows: list[_Row], columns: Sequence[str]) -> AddressList:
                 listed.entries.append(Entry(line, addresses[at], at, whole))
             elif whole[at] and cells != header and not whole[at].startswith("#"):
                 listed.others.append((line, whole[at]))
+    for entry in listed.entries:
+        listed.by_host.setdefault(host_of(entry.address), []).append(entry)
     return listed
 
 

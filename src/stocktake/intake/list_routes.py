@@ -1,6 +1,9 @@
 """Makes a route's list of addresses into the one page of a listing."""
 
+import os
+import threading
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 import msgspec
@@ -8,15 +11,17 @@ from msgspec.structs import replace
 
 from stocktake.extract.patterns import Pattern
 from stocktake.extract.refusals import Unreadable
-from stocktake.intake.address_lists import AddressList, Entry, read_address_list
+from stocktake.intake.address_lists import AddressList, Entry, host_of, read_address_list
 from stocktake.intake.batch import Record
-from stocktake.intake.files import Options
+from stocktake.intake.files import Options, opened
 from stocktake.intake.marks import Marks
 from stocktake.model.errors import SourceError, UsageError
 from stocktake.model.observation import Unknown, encode_json
 from stocktake.source import Source
 from stocktake.source.fields import NUMERIC
 from stocktake.source.routes import Route
+
+_reading = threading.Lock()
 
 
 def with_lists(source: Source) -> Source:
@@ -26,8 +31,7 @@ def with_lists(source: Source) -> Source:
         if route.file is None or route.rows:
             continue
         try:
-            options = Options(encoding=route.encoding or "utf-8", sheet=route.sheet)
-            listed = read_address_list(route.file, options, route.address_columns)
+            listed = _read(route.file, route)
             entries = _own_entries(listed, route)
             origins = tuple(sorted({_origin(entry.address) for entry in entries}))
             body = {"rows": _rows(listed, entries, route), "others": listed.others}
@@ -42,13 +46,25 @@ def with_lists(source: Source) -> Source:
     return replace(source, routes=routes)
 
 
+def _read(file: str, route: Route) -> AddressList:
+    """Hundreds of sources may share one list, which is parsed once while it stays the same."""
+    options = Options(encoding=route.encoding or "utf-8", sheet=route.sheet)
+    with _reading, opened(file) as given:
+        return _parsed(os.path.realpath(file), given.content_hash, options, route.address_columns)
+
+
+@lru_cache(1)
+def _parsed(file: str, _: str, options: Options, columns: tuple[str, ...]) -> AddressList:
+    return read_address_list(file, options, columns)
+
+
 def _own_entries(listed: AddressList, route: Route) -> list[Entry]:
-    entries = listed.entries
+    entries = listed.by_host.get(host_of(route.host), []) if route.host else listed.entries
     if route.match is not None:
         pattern = Pattern(route.match)
         entries = [entry for entry in entries if _is_found(pattern, entry.address)]
     if not entries:
-        raise UsageError(f"{route.file} has no address for this route. Check `match` and `column`.")
+        raise UsageError(f"{route.file} has no address for this route. Check `host` and `match`.")
     columns = listed.named(entry.column for entry in entries)
     if len(columns) > 1 and not route.column:
         raise UsageError(

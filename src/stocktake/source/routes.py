@@ -58,6 +58,7 @@ class Route(Table, frozen=True, kw_only=True):
     files: str | None = None  # a pattern for the addresses of the child sitemaps to read
     file: str | None = None  # a list of addresses
     column: str | tuple[str, ...] = ()  # where they are in it
+    host: str | None = None  # only its addresses belong to this source
     sheet: str | None = None
     encoding: str | None = None
     url: str | None = None
@@ -94,7 +95,7 @@ class Route(Table, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if [self.sitemap, self.url, self.file].count(None) != 2:
             raise Mistake("", "give either `url`, for a listing, or `sitemap`, or `file`.")
-        for key in () if self.file else ("column", "sheet", "encoding"):
+        for key in () if self.file else ("column", "host", "sheet", "encoding"):
             if getattr(self, key):
                 raise Mistake(key, "belongs to a list of addresses. Add `file`, or remove it.")
         _check_address("sitemap", self.sitemap)
