@@ -88,8 +88,8 @@ def test_later_selectors_confirm_or_conflict():
     spec = {"select": ["jsonld:Product.offers.availability", "p"], "type": "availability"}
     block = json_ld({"@type": "Product", "offers": {"availability": "https://schema.org/InStock"}})
     agreed, disputed = (reading(spec, f"{block}<p>{say}</p>") for say in ("In stock", "Sold out"))
-    assert (agreed.layout.confirmed, agreed.layout.conflicts) == (("x",), ())
-    assert (disputed.layout.confirmed, disputed.layout.conflicts) == ((), ("x",))
+    assert agreed.layout.confirmed == ("x",)
+    assert (disputed.layout.confirmed, disputed.layout.checks[0].agreed) == ((), False)
     assert disputed.values["x"] == "InStock"
     assert value(spec, "<p>Sold out</p>") == "OutOfStock"
 

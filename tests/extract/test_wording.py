@@ -116,6 +116,10 @@ def test_a_struck_price_is_not_the_price(content, expected):
     assert said(PRICE, content) == expected
 
 
+def test_a_pattern_looks_at_the_current_price_first():
+    assert price("<del>$20</del> $15 or $2/mo", pattern=r"\$(\d+)") == 15
+
+
 def test_a_field_may_ask_for_the_struck_price():
     content = '<p><del>Was <b>$20</b></del><i class="old-price">$21</i><b>$15</b></p>'
     assert said({"select": "del", "type": "price"}, content) == 20

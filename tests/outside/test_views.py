@@ -32,8 +32,8 @@ def two_days(tmp_path, monkeypatch):
 
 def test_the_catalog_is_the_export():
     assert query("SELECT * FROM catalog ORDER BY sku") == [
-        ("00731", 11, "00731", "live", None, "1970-01-03T00:00:00.000Z"),
-        ("B", 20, "B", "live", '{"price":"selector_missing"}', "1970-01-03T00:00:00.000Z"),
+        ("00731", 11, "00731", "live", None, "1970-01-03T00:00:00.000Z", None),
+        ("B", 20, "B", "live", '{"price":"selector_missing"}', "1970-01-03T00:00:00.000Z", None),
     ]
 
 
@@ -50,7 +50,7 @@ def test_changes_and_unknowns_have_a_row_for_each_field():
         "SELECT run, key, field, previous_value, value, source_url FROM field_changes"
     ) == [(2, "00731", "price", 9.5, 11, "https://shop.example/1")]
     assert query("SELECT * FROM unknown_values") == [
-        ("B", "price", "selector_missing", 20, "1970-01-02T00:00:00.000Z")
+        ("B", "price", "selector_missing", 20, "1970-01-02T00:00:00.000Z", None)
     ]
 
 

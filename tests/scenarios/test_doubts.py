@@ -1,5 +1,7 @@
 """Values that are readable, and still need the rest of the catalog to speak for them."""
 
+import sqlite3
+from contextlib import closing
 from itertools import count
 
 import pytest
@@ -140,3 +142,27 @@ def test_an_item_that_stays_unreadable_is_named(catalog):
     assert (alert.kind, alert.keys) == ("unreadable", ("A07",))
     later = shop.run()
     assert later.alerts == [] and "unreadable" in kinds(later.notices)
+
+
+def test_an_amount_travels_with_its_currency(catalog, tmp_path):
+    shop = catalog()
+    for row in shop.rows:
+        row["price"] = row["price"].replace("$", "£")
+    shop.run()
+    shop.rows[0]["price"], shop.rows[1]["price"] = "100,00 €", "£90.00"
+    shop.run()
+    shop.accept()
+    assert {change.currency for change in shop.changes(None) if change.kind == "new"} == {"GBP"}
+    moves = [(c.key, c.previous_currency, c.currency) for c in shop.changes(since=1)]
+    assert moves == [("A01", "GBP", "GBP"), ("A00", "GBP", "EUR")]
+    seen = stocktake.why(shop.source, "A00", "price", db=tmp_path / "s.db").observations
+    assert [(one.previous_currency, one.currency) for one in seen] == [
+        (None, "GBP"),
+        ("GBP", "EUR"),  # held
+        ("GBP", "EUR"),
+    ]
+    with closing(sqlite3.connect(tmp_path / "s.db")) as db:
+        viewed = "SELECT key, previous_currency, currency FROM field_changes ORDER BY run"
+        assert db.execute(viewed).fetchall() == moves
+        viewed = "SELECT _price_currency FROM catalog ORDER BY _key LIMIT 2"
+        assert db.execute(viewed).fetchall() == [("EUR",), ("GBP",)]

@@ -80,7 +80,8 @@ class Changes:
 
     def _repr_html_(self) -> str:
         columns = ["source"] * self._several
-        columns += "run", "key", "kind", "field", "previous_value", "value", "observed_at"
+        columns += "run", "key", "kind", "field", "previous_value", "value", "currency"
+        columns += ["observed_at"]
         rows = map(attrgetter(*columns), islice(self, SHOWN_ROWS))
         return html_table(columns, rows, f"The first changes of {self._said()}.")
 

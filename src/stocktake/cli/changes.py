@@ -96,7 +96,8 @@ def _print_lines(feed: Iterable[Change]) -> None:
         what: str = change.kind.replace("_", " ")
         if change.field:
             note = "" if change.kind == "changed" else f" ({change.kind})"
-            move = f"{shown(change.previous_value)} → {shown(change.value)}"
+            before = shown(change.previous_value, currency=change.previous_currency)
+            move = f"{before} → {shown(change.value, currency=change.currency)}"
             what = f"{shown(change.field)}: {move}{note}"
         sys.stdout.write(f"  {shown(change.key, 200)}  {what}\n")
     if run is None:

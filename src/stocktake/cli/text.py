@@ -16,13 +16,14 @@ from stocktake.model.text import plain
 __all__ = ["console", "percent", "plain", "shown", "table"]
 
 
-def shown(value: Any, most: int = 60) -> Text:
+def shown(value: Any, most: int = 60, currency: str | None = None) -> Text:
     """A field's value, in a table's cell."""
     if value is None:
         return Text("–", "dim")
     if isinstance(value, Decimal):
         value = format(value, "f")
     text = plain(value if isinstance(value, str) else encode_json(value).decode())
+    text += f" {plain(currency)}" if currency else ""
     return Text(text if len(text) <= most else f"{text[: most - 1]}…")
 
 

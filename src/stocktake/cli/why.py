@@ -38,15 +38,14 @@ def _show(found: Why) -> None:
     from stocktake.cli.text import console, plain, shown, table
 
     def outcome(event: Observed) -> Text:
+        value = shown(event.held_value or event.value, currency=event.currency)
         if event.decision == "unknown":
-            detail = (
-                f"{shown(event.held_value)}, {event.detail}" if event.held_value else event.detail
-            )
+            detail = f"{value}, {event.detail}" if event.held_value else event.detail
             return Text(f"unknown: {event.reason}" + f" ({plain(detail)})" * bool(detail), "yellow")
         if event.decision == "unchanged":
-            return Text.assemble(shown(event.value), (" confirmed", "dim"))
-        before = "" if event.previous_value is None else f"{shown(event.previous_value)} → "
-        return Text(f"{before}{shown(event.value)}", "cyan")
+            return Text.assemble(value, (" confirmed", "dim"))
+        before = f"{shown(event.previous_value, currency=event.previous_currency)} → "
+        return Text(f"{before * (event.previous_value is not None)}{value}", "cyan")
 
     out = console()
     out.print(Text.assemble((plain(found.key), "bold"), f" is {found.status.replace('_', ' ')}"))

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from stocktake.decide.diff import is_older, joint_digest
+from stocktake.model.currencies import same_currency
 from stocktake.model.items import PAGE_RANK, RETIRED, Item, Sighting
 from stocktake.model.observation import Reading, Unknown
 from stocktake.model.times import DAY, iso
@@ -159,7 +160,9 @@ def _fill_from_others(seen: Seen, read: list[Sighting], volatile: Collection[str
             elif name not in seen.values:
                 seen.values[name], seen.elsewhere[name] = value, sighting
                 seen.unknown.pop(name, None)
-            elif seen.values[name] != value and name not in volatile:
+            elif name not in volatile and (
+                seen.values[name] != value or _is_foreign(seen, name, sighting.reading)
+            ):
                 disagreed[name] = seen.elsewhere.get(name, read[0]).rank
         for name, unknown in (sighting.reading.unknown or {}).items():
             if name not in seen.values and name not in seen.unknown:
@@ -172,6 +175,11 @@ def _fill_from_others(seen: Seen, read: list[Sighting], volatile: Collection[str
     seen.collided, seen.disagreed, seen.disputed = bool(clashing), tuple(disagreed), disagreed
     rivals = [s for s in read if s.kind == read[0].kind]
     seen.uniform = all(s.reading and s.reading.values == seen.values for s in rivals)
+
+
+def _is_foreign(seen: Seen, name: str, other: Reading) -> bool:
+    own, theirs = seen.currency_of(name), other.currencies and other.currencies.get(name)
+    return bool(own and theirs and not same_currency(own, theirs))
 
 
 def _differences(twins: list[Reading]) -> set[str]:

@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from stocktake.deliver.spool import Spool
 from stocktake.deliver.tables import Cells, Column, Output, Table, choose_format, write_table
 from stocktake.deliver.tables.text import row_struct
+from stocktake.model.currencies import currency_shown
 from stocktake.model.observation import decode_json
 from stocktake.model.results import ExportRow
 from stocktake.model.times import iso
@@ -94,16 +95,6 @@ def currencies(source: Source, name: str, batch: list[ExportRow]) -> list[str | 
     marks = [row.currencies.get(name) if row.currencies else None for row in batch]
     codes = {mark: currency_shown(mark, declared) for mark in set(marks)}
     return list(map(codes.get, marks))
-
-
-def currency_shown(mark: str | None, declared: str | None) -> str | None:
-    """The ISO code, unless a sign such as $ stands for several and nothing says which."""
-    mark = mark or declared
-    if not mark or (mark.isascii() and mark.isupper() and mark.isalpha() and len(mark) == 3):
-        return mark
-    from stocktake.extract.currencies import currency_code  # slow to import
-
-    return currency_code(mark) or currency_code(declared or "") or mark
 
 
 def _states(source: Source, batch: list[ExportRow]) -> list[Sequence[Any]]:

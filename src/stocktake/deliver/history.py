@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from stocktake.deliver.export import currency_shown
 from stocktake.deliver.tables import Cells, Column, Table
 from stocktake.ledger.codec import decoder
 from stocktake.ledger.database import Row
 from stocktake.ledger.timeline import RunFields, Timeline
+from stocktake.model.currencies import currency_shown
 from stocktake.model.items import RETIRED, Entry, Flags
 from stocktake.model.observation import decode_json
 from stocktake.model.times import iso

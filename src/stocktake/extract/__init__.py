@@ -2,7 +2,6 @@
 
 from stocktake.extract.addresses import canonical_url
 from stocktake.extract.availability import availability_of
-from stocktake.extract.currencies import codes_of, currency_code, same_currency
 from stocktake.extract.elements import is_hidden, text_of
 from stocktake.extract.extractor import Extractor
 from stocktake.extract.fields import FieldReader
@@ -14,6 +13,7 @@ from stocktake.extract.prices import Price, read_price
 from stocktake.extract.readings import key_text
 from stocktake.extract.selectors import Match, Selector
 from stocktake.extract.totals import read_total
+from stocktake.model.currencies import codes_of, currency_code, same_currency
 
 __all__ = [
     "NORMALISER_VERSIONS",

@@ -39,7 +39,7 @@ class Stock(NamedTuple):
 
 class _Clause(NamedTuple):
     state: str | None = None
-    count: bool | None = None  # whether its number, or its yes or no, is more than none
+    some: bool | None = None  # whether its number, or its yes or no, is more than none
     asks: bool = False  # it waits for a count, as "Quantity" does
     promises: bool = False  # it speaks of another time
     ships: bool = False
@@ -62,24 +62,29 @@ def read_stock(text: str) -> Stock | None:
 def _read(text: str) -> Stock | None:
     if name := _NAMES.get(_SCHEMA.sub("", text.strip().lower())):
         return Stock(name)
-    clauses: list[_Clause] = []
-    parts = ["", *_BREAK.split(_PLURAL.sub("", _GLUED.sub(" ", text)))]
-    for mark, part in zip(parts[::2], parts[1::2], strict=True):
-        if tokens := tokens_of(part):
-            before = clauses[-1] if clauses else _Clause()
-            clause = _clause(tokens, after_ships=before.ships)
-            if mark in (":", "：") and before.state in _LACKING and clause.count is not None:
-                return None  # "Sold out: no"
-            clauses.append(clause)
+    clauses = _clauses(text)
     state = None if "?" in text or any(c.muddled for c in clauses) else _state(clauses)
     if state is None or (state == IN and any(clause.promises for clause in clauses)):
         return None
     return Stock(state, wording_of([word for clause in clauses for word in clause.unknown]))
 
 
+def _clauses(text: str) -> list[_Clause]:
+    clauses: list[_Clause] = []
+    parts = ["", *_BREAK.split(_PLURAL.sub("", _GLUED.sub(" ", text)))]
+    for mark, part in zip(parts[::2], parts[1::2], strict=True):
+        if tokens := tokens_of(part):
+            before = clauses[-1] if clauses else _Clause()
+            clause = _clause(tokens, after_ships=before.ships)
+            if mark in (":", "：") and before.state in _LACKING and clause.some is not None:
+                clause = _Clause(muddled=True)  # "Sold out: no"
+            clauses.append(clause)
+    return clauses
+
+
 def _state(clauses: list[_Clause]) -> str | None:
     states = {clause.state for clause in clauses if clause.state}
-    counts = {clause.count for clause in clauses} - {None}
+    counts = {clause.some for clause in clauses} - {None}
     if counts and (states or any(clause.asks for clause in clauses)):
         if False in counts:
             states.discard(IN)
@@ -97,7 +102,7 @@ def _clause(tokens: list[str], *, after_ships: bool) -> _Clause:
     gaps = [sum(role == UNKNOWN for role, _ in parse) for parse in parses]
     best = [parse for parse, gap in zip(parses, gaps, strict=True) if gap == min(gaps)]
     meanings = [_meaning(parse, after_ships) for parse in best]
-    senses = {(one.state, one.count) for one in meanings} - {(None, None)}
+    senses = {(one.state, one.some) for one in meanings} - {(None, None)}
     if len(senses) > 1:
         return _Clause(muddled=True)
     return max(meanings, key=lambda one: (one.muddled, one.promises, bool(one.state), one.asks))
@@ -144,7 +149,7 @@ def _stock_in(parse: list[tuple[str, str]]) -> _Clause:
 
 def _negated(roles: list[str], state: str | None) -> _Clause:
     if roles == ["not"]:
-        return _Clause(count=False)
+        return _Clause(some=False)
     after = roles[roles.index("not") + 1 :]
     is_plain = state in (IN, None) and "not" not in after and not {"number", "low"} & set(roles)
     if is_plain and (IN in after or "count" in after):

@@ -60,15 +60,17 @@ def _day(text: str, locale: str | None) -> date:
     first, second = others
     if months:
         raise ValueError(text)
-    if figures[0] == year:
-        month_first = True
-    elif locale:
-        month_first = locale_named(locale).date_formats["short"].pattern.startswith("M")
-    elif max(first, second) > 12 or first == second or re.search(r"\d\. ?\d\d?\.", text):
-        month_first = second > 12
-    else:
-        raise Unreadable(f"{shown(text)} may start with its day or its month: set `locale`")
-    return date(int(year), first, second) if month_first else date(int(year), second, first)
+    if figures[0] == year or _starts_with_month(text, first, second, locale):
+        return date(int(year), first, second)
+    return date(int(year), second, first)
+
+
+def _starts_with_month(text: str, first: int, second: int, locale: str | None) -> bool:
+    if locale:
+        return str(locale_named(locale).date_formats["short"].pattern).startswith("M")
+    if max(first, second) > 12 or first == second or re.search(r"\d\. ?\d\d?\.", text):
+        return second > 12
+    raise Unreadable(f"{shown(text)} may start with its day or its month: set `locale`")
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Literal
 
 from turbohtml import CData, Element, Node, Text
 
@@ -51,23 +52,28 @@ def _hides(suspect: Element) -> bool:
 
 
 def text_of(
-    element: Element, decimal_mark: str | None = None, *, hidden: bool = False, was: bool = False
+    element: Element,
+    decimal_mark: str | None = None,
+    *,
+    hidden: bool = False,
+    struck: Literal["keep", "label", "drop"] = "keep",
 ) -> str:
     """The visible text, with its white space as it was.
 
     With `decimal_mark` the text is to be read as a number, so digits in different elements are
-    kept apart, and two raised digits become the decimals of those before them. With `was`, that
-    word is put before each part that the markup calls an earlier price.
+    kept apart, and two raised digits become the decimals of those before them. `struck` is for
+    the parts that the markup calls an earlier price: their label is the word "was".
     """
     if len(element) == 1 and isinstance(only := element[0], Text):
         return only.data
     pieces: list[str] = []
     last = ""  # the last character so far that is not white space
-    waiting: list[Node | None] = list(reversed(element.children))
+    waiting: list[Node | str] = list(reversed(element.children))
     while waiting:
         node = waiting.pop()
-        if node is None:
-            pieces.append(" ")
+        if isinstance(node, str):
+            pieces.append(node)
+            last = last if node == " " else ""
         elif isinstance(node, Text | CData):
             text = node.data
             if decimal_mark and (bare := text.strip()):
@@ -78,13 +84,14 @@ def text_of(
                 last = bare[-1]
             pieces.append(text)
         elif isinstance(node, Element) and _is_seen(node, hidden):
-            is_old = was and is_struck(node) and any(map(str.isdecimal, node.text))
-            if is_old:
-                pieces.append(" was ")
-                last = ""
-            edge = [None] if is_old or node.tag in _BLOCKS else []
-            waiting += [*edge, *reversed(node.children), *edge]
+            waiting += reversed(_inside(node, struck))
     return "".join(pieces)
+
+
+def _inside(element: Element, struck: str) -> list[Node | str]:
+    if struck != "keep" and is_struck(element) and any(map(str.isdecimal, element.text)):
+        return [" was ", *element.children, " "] if struck == "label" else [" "]
+    return [" ", *element.children, " "] if element.tag in _BLOCKS else [*element.children]
 
 
 def _is_seen(element: Element, hidden: bool) -> bool:

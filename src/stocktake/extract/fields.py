@@ -4,7 +4,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stocktake.extract.conditions import condition, headers_of
-from stocktake.extract.currencies import most_exact, same_currency
 from stocktake.extract.elements import place_of
 from stocktake.extract.endings import CUT, Ending
 from stocktake.extract.marking import STRUCK, asks_for_old
@@ -13,6 +12,7 @@ from stocktake.extract.offers import chosen
 from stocktake.extract.page import Page
 from stocktake.extract.refusals import NoMatch, Unreadable, shown, under
 from stocktake.extract.selectors import Match, Selector, spread
+from stocktake.model.currencies import most_exact, same_currency
 from stocktake.model.observation import Check, Complete, Unknown, Value
 from stocktake.source.fields import Field
 
@@ -166,10 +166,13 @@ class FieldReader:
             if spec.allow_empty:
                 return Found(None)
             return Unknown("invalid" if spec.required else "selector_missing", nearest.detail)
+        return self._not_there(nearest, page, scope)
+
+    def _not_there(self, nearest: _Nothing, page: Page, scope: Match | None) -> Found | Unknown:
         ending = page.ending if scope is None else None
         if self._absent and (evidence := self._absent.evidence(page, scope)):
             return CUT if ending and not ending.proves_absence(evidence.element) else Found(None)
-        if ending and not ending.finished and (spec.required or ending.abrupt):
+        if ending and not ending.finished and (self.spec.required or ending.abrupt):
             return CUT
         return Unknown("selector_missing", nearest.detail)
 

@@ -4,8 +4,8 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from stocktake.extract.currencies import codes_of
 from stocktake.extract.vocabulary import UNKNOWN, Phrases, load, tokens_of
+from stocktake.model.currencies import codes_of
 
 _PUNCTUATION = frozenset(".,:;*()[]|!¡-=\"'•·、。【】†")
 _WORD_OR_SIGN = re.compile(r"(?<![^\W\d])[^\W\d]{3}(?![^\W\d])|[$€£¥]")
@@ -25,10 +25,7 @@ class Label(NamedTuple):
 @lru_cache(maxsize=4096)
 def label_of(text: str, *, last: bool) -> Label:
     """`last` says that no amount follows."""
-    marks = tuple(mark for mark in _WORD_OR_SIGN.findall(text) if codes_of(mark))
-    if marks:
-        text = _WORD_OR_SIGN.sub(lambda found: " " if found[0] in marks else found[0], text)
-    tokens = [one for one in tokens_of(_NO_CENTS.sub("", text)) if one not in _PUNCTUATION]
+    marks, tokens = _split(text)
     parse = list(_phrases().roles(tokens))
     roles = [role for role, _ in parse]
     unknown = tuple(
@@ -36,12 +33,19 @@ def label_of(text: str, *, last: bool) -> Label:
         for at, (role, words) in enumerate(parse)
         if not _is_understood(role, roles, at, last=last)
     )
-    # The nearest label counts, but for "regular" and the like before the "was" of struck-out text.
+    # Of several labels, the one nearest to the amount counts.
     said = [role for role in roles if role in ("current", "regular", "old", "saving")]
     old = tuple(words for role, words in parse if role == "old")
     counted = [role for role, words in parse if not words.isdecimal()]
     is_rate = counted == ["per", "measure"]
     return Label(said[-1] if said else None, unknown, old, marks, is_rate, roles[:1] == ["piece"])
+
+
+def _split(text: str) -> tuple[tuple[str, ...], list[str]]:
+    """Into the currencies that it names, and its other words."""
+    marks = tuple(mark for mark in _WORD_OR_SIGN.findall(text) if codes_of(mark))
+    text = _WORD_OR_SIGN.sub(lambda found: " " if found[0] in marks else found[0], text)
+    return marks, [one for one in tokens_of(_NO_CENTS.sub("", text)) if one not in _PUNCTUATION]
 
 
 def _is_understood(role: str, roles: list[str], at: int, *, last: bool) -> bool:

@@ -6,13 +6,12 @@ import unicodedata
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from turbohtml import Element
 
 from stocktake.extract.addresses import canonical_url
 from stocktake.extract.availability import Stock, read_stock
-from stocktake.extract.currencies import codes_of, currency_code, same_currency
 from stocktake.extract.dates import read_date, spelled_date
 from stocktake.extract.elements import text_of
 from stocktake.extract.gtin import read_gtin
@@ -22,6 +21,7 @@ from stocktake.extract.patterns import Pattern
 from stocktake.extract.prices import currency_in, read_price
 from stocktake.extract.refusals import NoMatch, Unreadable, shown, under
 from stocktake.extract.selectors import Match
+from stocktake.model.currencies import codes_of, currency_code, same_currency
 from stocktake.model.observation import Value
 from stocktake.source.fields import NUMERIC, Field, FieldType
 from stocktake.source.table import Mistake
@@ -102,6 +102,7 @@ class Normaliser:
         """`wants_old` says that the field is for an earlier or a list price."""
         self.spec, self._wants_old = spec, wants_old
         self._numeric = spec.type in NUMERIC
+        self._is_current = spec.type == "price" and not (wants_old or spec.many)
         with under("locale"):
             self.decimal_mark = decimal_mark_of(spec.locale) if spec.locale else None
         with under("pattern"):
@@ -131,6 +132,9 @@ class Normaliser:
             return []
         if not self._pattern:
             return [self._value(text, text, match, page)]
+        if self._is_current and isinstance(found, Element):
+            current = tidy(self._shown(found, "drop"))
+            text = current if self._pattern.find(current) else text
         parts = filter(None, map(str.strip, self._pattern.find(text, every=self.spec.many)))
         values = [self._value(part, text, match, page) for part in parts]
         if not values:
@@ -161,20 +165,22 @@ class Normaliser:
         found = match.value
         if match.graph and isinstance(found, dict):  # a Brand or an ImageObject, as text or a URL
             found = found.get("url" if self.spec.type == "url" else "name", found)
-        if not isinstance(found, Element):
-            text = unescaped(spelled(found)) if match.graph else spelled(found)
-        elif self.spec.type == "url" and found.tag in _LINKS and found.attr(_LINKS[found.tag]):
-            text = found.attr(_LINKS[found.tag]) or ""
+        if isinstance(found, Element):
+            text = self._shown(found, "label" if self._is_current and not self._pattern else "keep")
         else:
-            mark = (self.decimal_mark or ".") if self._numeric else None
-            was = self.spec.type == "price" and not (self._wants_old or self._pattern)
-            text = text_of(found, mark, hidden=self.spec.hidden, was=was)
+            text = unescaped(spelled(found)) if match.graph else spelled(found)
         if len(text) > MAX_VALUE and not self._pattern:
             raise Unreadable(f"over {MAX_VALUE:,} characters")
         if not text.isascii() and _SURROGATES.search(text):
             raise Unreadable(f"{shown(text)} is not valid Unicode")
         # Composing accents would make another address, and the server may know only this one.
         return text.strip() if self.spec.type == "url" else tidy(text)
+
+    def _shown(self, element: Element, struck: Literal["keep", "label", "drop"]) -> str:
+        if self.spec.type == "url" and (link := element.attr(_LINKS.get(element.tag, ""))):
+            return link
+        mark = (self.decimal_mark or ".") if self._numeric else None
+        return text_of(element, mark, hidden=self.spec.hidden, struck=struck)
 
     def _value(self, text: str, whole: str, match: Match, page: Page) -> Valued:
         if self._map and (mapped := self._map.get(text.casefold())) is not None:
@@ -186,6 +192,9 @@ class Normaliser:
             return state, None, wording
         if not self._numeric:
             return self.from_text(text, page), None, ""
+        return self._number(text, whole, match, page)
+
+    def _number(self, text: str, whole: str, match: Match, page: Page) -> Valued:
         wording = ""
         is_machine_written = match.is_machine_written or not isinstance(match.value, str | Element)
         mark = currency_in(whole) if self._pattern and self.spec.type == "price" else None

@@ -19,8 +19,10 @@ def chosen(
     if matches[0].graph is not None:
         matches = _best_offers(matches, normaliser.currency) if len(matches) > 1 else matches
         return matches, terms_of(matches[0].owner or {}) if spec.type == "price" else ""
-    if spec.type != "price" or matches[0].element is None:
-        return matches, ""
+    return _not_struck(matches) if spec.type == "price" else (matches, "")
+
+
+def _not_struck(matches: list[Match]) -> tuple[list[Match], str]:
     marks = [struck_around(match.element) if match.element else None for match in matches]
     current = [match for match, mark in zip(matches, marks, strict=True) if mark is None]
     if marks.count(None) == len(marks) or any(map(_has_digits, current)):

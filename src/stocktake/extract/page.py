@@ -10,10 +10,10 @@ import webencodings
 from turbohtml import Document
 
 from stocktake.extract.addresses import absolute_url, canonical_url, is_home, site_of
-from stocktake.extract.currencies import currency_code
 from stocktake.extract.endings import Ending
 from stocktake.extract.feeds import plain_xml
 from stocktake.extract.jsonld import NOT_JSON, SCRIPTS, Graph, whole_json
+from stocktake.model.currencies import currency_code
 from stocktake.model.http import Response
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)

@@ -90,8 +90,12 @@ def _take(value: Any, step: Step, resolve: Callable[[Any], Any] | None) -> list[
             members = {id(one): one for one in map(resolve, value)}.values() if resolve else value
             return [(one[step], one) for one in members if isinstance(one, dict) and step in one]
         step = int(step)
+    return _entries(value, step, is_linked=resolve is not None)
+
+
+def _entries(value: Any, step: int | Every, *, is_linked: bool) -> list[Hit]:
     if not isinstance(value, list | tuple):
-        if resolve or (isinstance(step, Every) and step.name):
+        if is_linked or (isinstance(step, Every) and step.name):
             value = [value]
         elif isinstance(step, Every) and isinstance(value, dict):
             value = list(value.values())

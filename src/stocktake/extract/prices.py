@@ -6,12 +6,12 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from stocktake.extract.currencies import SIGNS, codes_of, most_exact, same_currency
 from stocktake.extract.labels import Label, label_of
 from stocktake.extract.magnitudes import magnitude
 from stocktake.extract.numbers import EXACT, FIGURE, has_minus, plain_digits, read_figure
 from stocktake.extract.refusals import Unreadable, shown
 from stocktake.extract.vocabulary import wording_of
+from stocktake.model.currencies import SIGNS, codes_of, most_exact, same_currency
 
 _LETTER = r"[A-Za-zÀ-žА-яЁ-џΑ-ωẠ-ỹא-תء-ي]"
 _SIGNS = "|".join(map(re.escape, sorted(SIGNS, key=len, reverse=True)))
@@ -200,11 +200,7 @@ def _value(
 
 def _price(amounts: list[_Amount], tail: Label, wants_old: bool) -> Price:
     labels = [*(amount.label for amount in amounts), tail]
-    mark = None
-    for other in [one.mark for one in amounts] + [m for label in labels for m in label.marks]:
-        if mark and other and not same_currency(mark, other):
-            raise _Doubt(f"is in {mark} and in {other}: narrow `select`, or add a `pattern`")
-        mark = most_exact(mark, other)
+    mark = _one_currency([one.mark for one in amounts] + [m for one in labels for m in one.marks])
     if len({amount.value for amount in amounts}) > 1:
         if wants_old:
             raise _Doubt(_SEVERAL)
@@ -213,6 +209,15 @@ def _price(amounts: list[_Amount], tail: Label, wants_old: bool) -> Price:
         raise _Doubt("is a saving, not a price")
     unknown = [word for one in labels for word in one.unknown + (() if wants_old else one.old)]
     return Price(amounts[0].value, mark, wording_of(unknown) if unknown else "")
+
+
+def _one_currency(marks: list[str | None]) -> str | None:
+    mark = None
+    for other in marks:
+        if mark and other and not same_currency(mark, other):
+            raise _Doubt(f"is in {mark} and in {other}: narrow `select`, or add a `pattern`")
+        mark = most_exact(mark, other)
+    return mark
 
 
 def _current(amounts: list[_Amount], labels: list[Label]) -> Decimal:

@@ -6,13 +6,13 @@ from typing import Any
 
 from stocktake.extract.columns import Column
 from stocktake.extract.conditions import headers_of
-from stocktake.extract.currencies import same_currency
 from stocktake.extract.fields import FieldReader, Found
 from stocktake.extract.normalise import spelled
 from stocktake.extract.page import Page
 from stocktake.extract.refusals import under
 from stocktake.extract.selectors import Match, Selector, selector
 from stocktake.extract.totals import read_total
+from stocktake.model.currencies import same_currency
 from stocktake.model.observation import Layout, Reading, Unknown
 from stocktake.source.fields import Item
 
@@ -163,7 +163,6 @@ def _note(reading: Reading, name: str, result: Found | Unknown) -> None:
         reading.layout = Layout(
             (*old.places, (name, result.place)) if result.place else old.places,
             (*old.confirmed, name) if result.agreed else old.confirmed,
-            (*old.conflicts, name) if result.agreed is False else old.conflicts,
             old.checks + result.checks,
             (*old.wordings, (name, result.wording)) if result.wording else old.wordings,
         )

@@ -134,6 +134,9 @@ class Selector:
             if not name or rest[name.end() :][:1] not in ".[":
                 raise Mistake("", f"{part!r} must start with a type, as in jsonld:Product.name.")
             return partial(_jsonld, name[0], parse_path(rest[name.end() :]))
+        return self._json_finder(rest, is_first)
+
+    def _json_finder(self, rest: str, is_first: bool) -> _Finder:
         anchor = rest[0] if rest[0] in "$@" and rest[1:2] in ".[" else ""
         steps = parse_path(rest.removeprefix(anchor))
         plain = tuple(step for step in steps if not isinstance(step, Every))

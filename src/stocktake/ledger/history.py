@@ -7,6 +7,7 @@ from stocktake.ledger.codec import load
 from stocktake.ledger.database import Row
 from stocktake.ledger.evidence import captures
 from stocktake.ledger.ledger import Ledger
+from stocktake.model.currencies import currency_shown
 from stocktake.model.items import Entry, Flags, Item, Past
 from stocktake.model.observation import decode_json
 from stocktake.model.results import Change, Observed, Why
@@ -14,6 +15,7 @@ from stocktake.model.staged import Capture
 from stocktake.model.times import iso
 
 _COLUMNS = "SELECT key, run, status, vals, currencies, flags, evidence, entry FROM versions"
+_Prices = dict[str, str | None]  # each price field, and the currency that it declares
 _Kind = Literal["changed", "correction", "reverted"]
 
 
@@ -53,15 +55,40 @@ def past_of(ledger: Ledger, key: str, up_to: int) -> list[Past]:
 def changes_of(ledger: Ledger, run: int) -> Iterator[Change]:
     head = ledger.runs.head(run)
     usual: _Kind = "reverted" if head.kind == "revert" else "changed"
-    uncited = Capture(head.finished_at)
+    uncited, prices = Capture(head.finished_at), _prices(ledger)
     for batch in changed_in(ledger, run):
         cited = _captures_of(ledger, batch)
         for past in batch:
             for change in _changes(past, usual):
+                if change.field in prices:
+                    _add_currencies(change, past, prices)
+                elif prices and change.kind == "new":
+                    codes = (_currency(past, name, prices) for name in prices)
+                    change.currency = " ".join(dict.fromkeys(filter(None, codes))) or None
                 capture = cited.get(past.evidence_of(change.field), uncited)
                 change.observed_at = iso(capture.observed_at)
                 change.source_url, change.content_hash = capture.url, capture.hash
                 yield change
+
+
+def _prices(ledger: Ledger) -> _Prices:
+    return {n: spec.currency for n, spec in ledger.source.fields.items() if spec.type == "price"}
+
+
+def _currency(past: Past, name: str, prices: _Prices) -> str | None:
+    mark = past.currencies.get(name) if past.currencies else None
+    return currency_shown(mark, prices[name]) if name in past.values else None
+
+
+def _add_currencies(event: Change | Observed, past: Past, prices: _Prices) -> None:
+    name = event.field or ""
+    if event.value is not None:
+        event.currency = _currency(past, name, prices)
+    elif isinstance(event, Observed) and event.held_value is not None and past.flags:
+        event.currency = currency_shown(past.flags.held[name].currency, prices[name])
+    if event.previous_value is not None:
+        mark = ((past.currencies or {}) | past.entry.currencies).get(name)
+        event.previous_currency = currency_shown(mark, prices[name])
 
 
 def _changes(past: Past, usual: _Kind) -> Iterator[Change]:
@@ -83,7 +110,8 @@ def explain(ledger: Ledger, key: str, names: Sequence[str], as_of: int | None) -
     past = past_of(ledger, key, as_of or latest)
     if not past:
         return None
-    told = [event for one in past for name in names if (event := _event(one, name))]
+    prices = _prices(ledger)
+    told = [event for one in past for name in names if (event := _event(one, name, prices))]
     item = ledger.items.get([key])[key] if as_of in (None, latest) else None
     taken = {(event.run, event.field) for event, _ in told}
     for name in names:
@@ -91,7 +119,10 @@ def explain(ledger: Ledger, key: str, names: Sequence[str], as_of: int | None) -
         written_in = max((e.run for e, _ in told if _writes(e, name)), default=0)
         if confirmed and confirmed[0] > written_in and (confirmed[0], name) not in taken:
             value = past[-1].values.get(name)
-            told.append((_observed(confirmed[0], name, "unchanged", value, value), confirmed[1]))
+            same = _observed(confirmed[0], name, "unchanged", value, value)
+            if name in prices:
+                same.currency = same.previous_currency = _currency(past[-1], name, prices)
+            told.append((same, confirmed[1]))
     _attach_evidence(ledger, told)
     order = {name: at for at, name in enumerate(names)}
     events = sorted((event for event, _ in told), key=lambda e: (e.run, order[e.field]))
@@ -110,7 +141,7 @@ def _observed(
     )
 
 
-def _event(past: Past, name: str) -> tuple[Observed, int | None] | None:
+def _event(past: Past, name: str, prices: _Prices) -> tuple[Observed, int | None] | None:
     entry, value, flags = past.entry, past.values.get(name), past.flags
     if name in entry.changed or (entry.new and value is not None):
         event = _observed(past.run, name, "changed", entry.changed.get(name), value)
@@ -121,6 +152,8 @@ def _event(past: Past, name: str) -> tuple[Observed, int | None] | None:
             event.held_value = flags.held[name].value
     else:
         return None
+    if name in prices:
+        _add_currencies(event, past, prices)
     return event, past.evidence_of(name)
 
 

@@ -4,6 +4,7 @@ from stocktake.ledger.database import Database
 from stocktake.ledger.items import ACTIVE
 from stocktake.ledger.schema import read_meta, write_meta
 from stocktake.ledger.sqlite import SQLite
+from stocktake.model.currencies import SIGNS, currency_code, currency_shown
 from stocktake.model.errors import LedgerError
 from stocktake.model.report import FULL_RUNS
 from stocktake.model.staged import digest_of
@@ -114,12 +115,43 @@ def _fields(sql: _InSQLite, source: Source, values: str) -> str:
     return ", ".join(columns)
 
 
+def _currency(source: Source, field: str, mark: str) -> str:
+    """As `currency_shown` has it. `field` and `mark` are SQL."""
+    declared = {name: spec.currency for name, spec in source.fields.items() if spec.currency}
+    codes = " ".join(
+        f"WHEN {_quoted(n)} THEN {_quoted(currency_shown(c, None) or c)}"
+        for n, c in declared.items()
+    )
+    spellings = {one for sign in SIGNS for one in (sign, sign.upper(), sign.capitalize())}
+    signs = " ".join(
+        f"WHEN {_quoted(sign)} THEN '{code}'"
+        for sign in sorted(spellings)
+        if (code := currency_code(sign)) and code != sign
+    )
+    shown = f"CASE {mark} {signs} ELSE {mark} END"
+    return f"CASE {field} {codes} ELSE {shown} END" if codes else shown
+
+
+def _currencies(sql: _InSQLite, source: Source, table: str) -> str:
+    prices = [name for name, spec in source.fields.items() if spec.type == "price"]
+    columns = {f"_{name}_currency".lower().encode()[:63]: name for name in reversed(prices)}
+    return "".join(
+        f", CASE WHEN {sql.member(f'{table}.vals', name)} IS NOT NULL THEN "
+        f"{_currency(source, _quoted(name), sql.member(f'{table}.currencies', name))} END AS "
+        + _quoted(f"_{name}_currency", '"')
+        for name in reversed(columns.values())
+    )
+
+
 def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
     member, number, moment = sql.member, sql.number, sql.moment
     latest_full = f"(SELECT seen_at FROM runs WHERE kind IN {FULL_RUNS} ORDER BY run DESC LIMIT 1)"
     seen_at = f"COALESCE({number(member('i.flags', 'seen_at'))}, {latest_full})"
     confirmation = sql.member_named_by(member("i.flags", "confirmed"), "u.key")
     own_evidence = number(sql.member_named_by(member("h.entry", "evidence"), "c.key"))
+    now = sql.member_named_by("h.currencies", "c.key")
+    before = sql.member_named_by(member("h.entry", "currencies"), "c.key")
+    kept = sql.member_named_by("i.currencies", "u.key")
     counts, coverage = member("r.report", "items"), member("r.report", "coverage")
     completeness = member(coverage, "completeness")
 
@@ -130,12 +162,14 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
         "catalog": f"""
             SELECT {_fields(sql, source, "i.vals")}, i.key AS _key, i.status AS _status,
                 {member("i.flags", "unknown")} AS _unknown, {moment(seen_at)} AS _last_seen_at
+                {_currencies(sql, source, "i")}
             FROM items i WHERE i.status IN {ACTIVE}""",
         "catalog_history": f"""
             SELECT {_fields(sql, source, "h.vals")}, h.key AS _key,
                 CASE WHEN h.status IN {ACTIVE} THEN 'live' ELSE h.status END AS _status,
                 h.run AS _from_run, n.run AS _to_run,
                 {moment("r.finished_at")} AS _valid_from, {moment("n.finished_at")} AS _valid_to
+                {_currencies(sql, source, "h")}
             FROM versions h JOIN runs r ON r.run = h.run
             LEFT JOIN runs n ON n.run = (
                 SELECT MIN(run) FROM history WHERE key = h.key AND run > h.run AND changed = 1)
@@ -144,7 +178,8 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
             SELECT h.run AS run, h.key AS key, c.key AS field, c.value AS previous_value,
                 {sql.member_named_by("h.vals", "c.key")} AS value,
                 {moment("e.observed_at")} AS observed_at, e.url AS source_url,
-                e.hash AS content_hash
+                e.hash AS content_hash, {_currency(source, "c.key", now)} AS currency,
+                {_currency(source, "c.key", f"COALESCE({before}, {now})")} AS previous_currency
             FROM history h CROSS JOIN {sql.members(member("h.entry", "changed"))} c
             LEFT JOIN evidence e ON e.id = COALESCE({own_evidence}, h.evidence)
             WHERE h.changed = 1""",
@@ -152,7 +187,8 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
         "unknown_values": f"""
             SELECT i.key AS key, u.key AS field, u.value AS reason,
                 {sql.member_named_by("i.vals", "u.key")} AS value,
-                {moment(number(sql.second(confirmation)))} AS confirmed_at
+                {moment(number(sql.second(confirmation)))} AS confirmed_at,
+                {_currency(source, "u.key", kept)} AS currency
             FROM items i CROSS JOIN {sql.members(member("i.flags", "unknown"))} u
             WHERE i.flags IS NOT NULL AND i.status IN {ACTIVE}""",
         "run_summary": f"""
@@ -211,7 +247,7 @@ def _field_history(sql: _InSQLite, source: Source) -> str:
                 CASE WHEN {taken_back} THEN LEAD(value) {by_run} ELSE value END AS value, currency
             FROM compared WHERE was IS NULL OR was <> now
         )
-        SELECT key, field, value, currency,
+        SELECT key, field, value, {_currency(source, "field", "currency")} AS currency,
             CASE WHEN reason IS NULL THEN 'known' ELSE 'unknown' END AS state, reason,
             {sql.moment("since")} AS valid_from, {sql.moment("until")} AS valid_to
         FROM begun"""

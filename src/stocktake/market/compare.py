@@ -93,7 +93,7 @@ def in_currency(mine: list[tuple[Offer, Codes]], code: str | None) -> list[tuple
     """Gives the code to the offers that have no currency, or a sign that may mean it."""
     if code is None:
         return mine
-    from stocktake.extract.currencies import currency_code, same_currency  # slow to import
+    from stocktake.model.currencies import currency_code, same_currency  # slow to import
 
     if not (known := currency_code(code)):
         raise UsageError(f"{code!r} is not a currency. Give its code, such as EUR.")

@@ -9,6 +9,7 @@ from msgspec import Struct
 from stocktake.deliver.export import currencies
 from stocktake.market.compare import Compared, best
 from stocktake.market.offers import Offer, Roles, is_for_sale, obstacle, offers_in
+from stocktake.model.currencies import same_currency
 from stocktake.model.results import Change, ExportRow
 from stocktake.source import Source
 
@@ -129,7 +130,8 @@ def _add_move(moves: dict[str, tuple[Change, Change]], change: Change) -> None:
 
 def _price_news(offer: Offer, first: Change, last: Change) -> Iterator[News]:
     before, after = first.previous_value, last.value
-    if is_amount(before) and is_amount(after) and before != after:
+    is_alike = same_currency(first.previous_currency or "", last.currency or "")
+    if is_amount(before) and is_amount(after) and before != after and is_alike:
         note = obstacle(offer, offer.currency)
         yield _from(
             before, line("drops" if after < before else "rises", offer, note, last.source_url)

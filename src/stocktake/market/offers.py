@@ -127,6 +127,6 @@ def _says_for_sale(text: str) -> bool:
 
 @lru_cache(256)
 def _may_mean(mark: str, code: str) -> bool:
-    from stocktake.extract.currencies import same_currency  # slow to import
+    from stocktake.model.currencies import same_currency  # slow to import
 
     return same_currency(mark, code)

@@ -4,7 +4,6 @@ import os
 from itertools import islice
 
 from stocktake.extract import Extractor
-from stocktake.extract.currencies import currency_code
 from stocktake.intake.batch import Record
 from stocktake.intake.files import Options
 from stocktake.intake.grids import grids
@@ -12,6 +11,7 @@ from stocktake.intake.marks import Marks
 from stocktake.intake.names import fold
 from stocktake.intake.table import HEADER_ROWS
 from stocktake.market.offers import Offer
+from stocktake.model.currencies import currency_code
 from stocktake.model.errors import UsageError
 from stocktake.source import load_source
 

@@ -65,7 +65,6 @@ class Layout(Struct, frozen=True, array_like=True):
     # "html>body>div.card.wide>span", with each step's classes sorted. Values from JSON have none.
     places: tuple[tuple[str, str], ...] = ()
     confirmed: tuple[str, ...] = ()  # fields on which a later selector agreed with the first
-    conflicts: tuple[str, ...] = ()  # fields on which a later selector disagreed
     checks: tuple[Check, ...] = ()
     # (field, the words beside its value that were not understood). Such a value stands only if the
     # wording gate lets it.

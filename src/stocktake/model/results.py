@@ -34,6 +34,9 @@ class Change(Struct, gc=False):
     observed_at: str | None = None
     source_url: str | None = None
     content_hash: str | None = None
+    # Of a price, or of a new item's prices: the ISO code if it is known, else the page's sign.
+    currency: str | None = None
+    previous_currency: str | None = None
 
 
 class Observed(Struct, kw_only=True):
@@ -53,6 +56,8 @@ class Observed(Struct, kw_only=True):
     content_hash: str | None = None
     file: str | None = None  # that it was ingested from
     parser_version: str | None = None
+    currency: str | None = None  # of `value` or `held_value`, as in a `Change`
+    previous_currency: str | None = None
 
 
 class Why(Struct):
@@ -62,7 +67,8 @@ class Why(Struct):
     observations: list[Observed]  # oldest first
 
     def _repr_html_(self) -> str:
-        columns = "run", "observed_at", "field", "decision", "value", "reason", "source_url"
+        columns = "run", "observed_at", "field", "decision", "value", "currency", "reason"
+        columns += ("source_url",)
         rows = map(attrgetter(*columns), self.observations)
         return html_table(columns, rows, f"{self.key} is {self.status}.")
 

@@ -63,6 +63,8 @@ def _covers(watch: Watched, key: str) -> bool:
 def _has_moved(watch: Watched, change: Change) -> bool:
     if not (is_amount(change.previous_value) and type(change.value) in (int, Decimal)):
         return False
+    if change.currency != change.previous_currency:
+        return False
     factor = Decimal(change.value) / change.previous_value
     moved = 1 - factor if watch.when == "drops" else factor - 1
     return bool(moved > 0 and moved >= watch.by)
@@ -78,7 +80,10 @@ def _line(change: Change) -> str:
     if change.field is None:
         return f"{change.key}: {change.kind}"
     before, after = (
-        "nothing" if value is None else value_text(value)[:_LONGEST_VALUE]
-        for value in (change.previous_value, change.value)
+        "nothing" if value is None else value_text(value)[:_LONGEST_VALUE] + f" {code}" * bool(code)
+        for value, code in (
+            (change.previous_value, change.previous_currency),
+            (change.value, change.currency),
+        )
     )
     return f"{change.key}: {change.field} went from {before} to {after}"

@@ -50,28 +50,31 @@ class Wording(Gate):
             self._unchanged[words] += change.value == change.previous
 
     def judge(self) -> bool:
-        field, stored = self.field, self.field.observed.total()
-        is_new = self.remembered is None
-        for words, count in self._carriers.items():
-            if words in self._usual or count < _LEAST or count * 2 <= stored + self._new:
-                continue
-            # A new label leaves the values as they were. So does a sale that strikes them out.
-            is_label = field.run.full and self._unchanged[words] * 2 > count
-            is_markup = words.startswith("(") or "was" in words.split()
-            if (is_new and not stored and not (is_markup and field.name == "price")) or (
-                is_label and not is_markup
-            ):
+        name, is_new = self.field.name, self.remembered is None
+        for words in self._carriers.keys() - self._usual:
+            if self._is_the_sites_label(words):
                 self._usual.add(words)
-                self._tell(f"Most values of {field.name} stand beside {words!r}, so it passes.")
+                self._tell(f"Most values of {name} stand beside {words!r}, so it passes.")
         if is_new and (old := (+self._unchanged).keys() - self._usual):
             self._inherited = set(sorted(old)[:_KEPT])
             count = some(sum(self._unchanged[words] for words in old), "stored value")
             self._tell(
-                f"{count} of {field.name} stood beside words that are not understood: "
+                f"{count} of {name} stood beside words that are not understood: "
                 f"{_listed(self._unchanged, old)}. They are kept, and a change to one is held."
             )
         # A first run is counted only in part.
         return is_new or not self._usual.issuperset(self._carriers)
+
+    def _is_the_sites_label(self, words: str) -> bool:
+        field, count = self.field, self._carriers[words]
+        stored = field.observed.total()
+        if count < _LEAST or count * 2 <= stored + self._new:
+            return False
+        is_earlier_price = words.startswith("(") or "was" in words.split()
+        if self.remembered is None and not stored:
+            return not (is_earlier_price and field.name == "price")
+        # A new label leaves the values as they were. So does a sale that strikes them out.
+        return field.run.full and self._unchanged[words] * 2 > count and not is_earlier_price
 
     def may_hold(self, seen: Seen) -> bool:
         return bool(

@@ -137,6 +137,14 @@ def currency_code(mark: str) -> str | None:
     return next(iter(codes)) if len(codes) == 1 else None
 
 
+def currency_shown(mark: str | None, declared: str | None) -> str | None:
+    """The ISO code, unless a sign such as $ stands for several and nothing says which."""
+    mark = mark or declared
+    if not mark or (mark.isascii() and mark.isupper() and mark.isalpha() and len(mark) == 3):
+        return mark
+    return currency_code(mark) or currency_code(declared or "") or mark
+
+
 def same_currency(one: str, other: str) -> bool:
     """Whether two codes or signs can mean the same currency, as `$` and `USD` can."""
     return one == other or not codes_of(one).isdisjoint(codes_of(other))
