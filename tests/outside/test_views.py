@@ -86,7 +86,7 @@ def test_postgresql_has_the_same_views(db):
     assert ask("sku, price, _last_seen_at", "catalog")[0] == ("A", 11, moment)
     assert ask("sku, price, _to_run", "catalog_history")[0] == ("A", Decimal("9.5"), 2)
     assert ask("key, previous_value, value", "field_changes") == [("A", "9.5", "11")]
-    assert ask("*", "unknown_values") == [("B", "price", "selector_missing", "20", moment)]
+    assert ask("*", "unknown_values") == [("B", "price", "selector_missing", "20", moment, None)]
     assert ask("run, items_new, alerts", "run_summary") == [(1, 3, 0), (2, 0, 1)]
     assert (2, "price", 1) in ask("run, field, unknown", "field_coverage")
 

@@ -67,8 +67,8 @@ class Why(Struct):
     observations: list[Observed]  # oldest first
 
     def _repr_html_(self) -> str:
-        columns = "run", "observed_at", "field", "decision", "value", "currency", "reason"
-        columns += ("source_url",)
+        columns = ["run", "observed_at", "field", "decision", "value", "currency"]
+        columns += "reason", "source_url"
         rows = map(attrgetter(*columns), self.observations)
         return html_table(columns, rows, f"{self.key} is {self.status}.")
 
