@@ -45,4 +45,4 @@ def test_a_record_without_a_key():
     reader = extractor({"title": {}}, {"key": "url"})
     good, bad = reader.read_records([{"url": "https://Shop.example/p#a"}, {"url": "p"}])
     assert (good.key, bad) == ("https://shop.example/p", None)
-    assert reader.why_no_key({"url": "p"}).reason == "invalid"
+    assert reader.why_no_key({"url": "p"})[1].reason == "invalid"

@@ -37,3 +37,15 @@ def test_a_second_selector_vouches_for_a_value_in_a_strange_place(collected):
     report = job.run()
     assert causes(report) == {("price", "place")}
     assert (report.fields["price"].changed, report.fields["price"].held) == (1, 2)
+
+
+@pytest.mark.parametrize("route", ["search", "api"])
+def test_a_key_of_two_parts_is_read_from_pages_and_rows_alike(new_job, route):
+    job = new_job(12, routes=(route,))
+    text = job.source.read_text()
+    job.source.write_text(text.replace('key = "sku"', 'key = ["sku", "category"]', 1))
+    job.quiet_run()
+    product = job.shop.products["LS-1001"]
+    product.price += 1
+    job.quiet_run()
+    assert [change.key for change in job.changes(since=1)] == [f"LS-1001/{product.category}"]

@@ -82,7 +82,7 @@ def why(
 
 
 def _no_item(ledger: Ledger, key: str, when: str = "") -> UsageError:
-    said = f"There is no item with the {ledger.source.item.key} {key!r}{when}."
+    said = f"There is no item with the {'/'.join(ledger.source.item.key_fields)} {key!r}{when}."
     return UsageError(said + _keys_to_try(ledger, key))
 
 

@@ -67,7 +67,7 @@ class Recording:
 
     def unknown(
         self,
-        key: str | int,
+        key: str | int | tuple[str | int, ...],
         reason: Reason,
         detail: str = "",
         *,
@@ -76,7 +76,10 @@ class Recording:
         body: bytes | str | None = None,
         route: str | None = None,
     ) -> None:
-        """Record that an item is listed, and that nothing of it could be observed."""
+        """Record that an item is listed, and that nothing of it could be observed.
+
+        A key of several parts is given as a tuple.
+        """
         if reason not in claims.REASONS:
             raise UsageError(f"{reason!r} is not a reason. {suggest(str(reason), claims.REASONS)}")
         reply = _reply(url, status, body)
@@ -84,7 +87,9 @@ class Recording:
             listed, rules = self._listed(route), self._run.rules
             why = claims.unknown(reason, rules.hide(detail))
             reply = Response(reply.url, reply.status, reply.body, reply.headers, failure=why)
-            rows = self._replies.read([{rules.names.key: key}])
+            parts = key if isinstance(key, tuple | list) else [key]
+            names = map(rules.columns.get, rules.source.item.key_fields)
+            rows = self._replies.read([dict(zip(names, parts, strict=False))])
             if isinstance(rows[0][0], BadRow):
                 raise UsageError(f"{key!r} is not a key: {rows[0][0].problem}.")
             self._replies.add_rows(listed, reply, rows, has_body=False, is_listing=False)

@@ -74,11 +74,11 @@ class RowRules:
     @property
     def _markable(self) -> dict[str, str]:
         """A row that calls its key unknown still names its item."""
-        return self.columns | {self.source.item.key: "_key"}
+        return self.columns | dict.fromkeys(self.source.item.key_fields, "_key")
 
     def _keyless(self, row: Record) -> BadRow:
-        why = self.extractor.why_no_key(row)
-        return BadRow(f"it has no `{self.source.item.key}` ({why.detail or why.reason})")
+        name, why = self.extractor.why_no_key(row)
+        return BadRow(f"it has no `{name}` ({why.detail or why.reason})")
 
 
 class Outside:

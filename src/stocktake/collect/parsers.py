@@ -42,7 +42,9 @@ def salt_of(source: Source, parsers: Mapping[str, Parser]) -> int:
     ]
     item = source.item
     about_pages = item.variants, item.complete_when, item.incomplete_when
-    return digest_of(encode_json([rules, item.key, item.segment, about_pages, list(source.routes)]))
+    return digest_of(
+        encode_json([rules, item.named_by, item.segment, about_pages, list(source.routes)])
+    )
 
 
 def as_it_was(source: Source, earlier: Mapping[str, Parser]) -> Source:

@@ -140,7 +140,7 @@ class Counts:
     def fields(self) -> dict[str, FieldCounts]:
         counts = {}
         unobserved = _by_field(self._gaps, "unknown", "not_due")
-        not_written = _by_field(self._gaps_of_new, "unknown", "not_due", "empty")
+        not_written = _by_field(self._gaps_of_new, "unknown", "not_due", "empty", "not_shown")
         for name in self._names:
             observed = self._gaps.total() - unobserved[name]
             first = self.items.new - not_written[name]

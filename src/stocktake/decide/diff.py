@@ -11,7 +11,7 @@ from itertools import compress, groupby
 from operator import attrgetter, or_
 
 from stocktake.model.items import Item, Profile, Sighting
-from stocktake.model.observation import Reading
+from stocktake.model.observation import Reading, Unknown
 from stocktake.model.presence import NO_DIGEST, Presence
 from stocktake.model.times import DAY
 from stocktake.source import Source
@@ -104,9 +104,11 @@ class Diff:
         """The row that confirmed a reopened item. It was never read, but said what is stored."""
         if item.number not in self._twins:
             return []
-        profile, values = self._presence.profile_of(item.number), item.values
-        shown = {n: values.get(n) for n in source.columns if (n, "not_due") not in profile.gaps}
-        reading = Reading(item.key, shown, None, item.currencies, profile.layout)
+        profile = self._presence.profile_of(item.number)
+        gaps = dict(profile.gaps)
+        shown = {n: item.values.get(n) for n in source.columns if gaps.get(n, "empty") == "empty"}
+        unknown = {n: Unknown("selector_missing") for n in gaps if gaps[n] == "not_shown"}
+        reading = Reading(item.key, shown, unknown, item.currencies, profile.layout)
         return [Sighting(item.key, "row", *self._twins[item.number], reading)]
 
     def unmet(self) -> list[int]:

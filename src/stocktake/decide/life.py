@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from stocktake.decide.diff import is_older
 from stocktake.decide.merge import Seen, known_until
-from stocktake.extract import availability_of, key_text
+from stocktake.extract import availability_of, key_of
 from stocktake.model.items import RETIRED, Flags, Item, Sign, Status
 from stocktake.model.observation import encode_json
 from stocktake.model.statuses import NOT_THERE
@@ -169,7 +169,7 @@ def _is_past_cap(source: Source, item: Item, run: Circumstances) -> bool:
 
 def _is_excluded(source: Source, item: Item, run: Circumstances) -> bool:
     """Whether it left the listings along with a change of scope."""
-    if item.key != key_text(item.values.get(source.item.key)):
+    if item.key != key_of(item.values, source.item.key_fields):
         return True  # it came in under another field's key, such as an edit that is now undone
     if not run.scope_changed:
         return False

@@ -20,7 +20,9 @@ def shortest_refresh(source: Source, page_fields: Collection[str]) -> float | No
 
 def _slow(source: Source, page_fields: Collection[str]) -> list[str]:
     # The key is known already, by the address.
-    return [name for name in page_fields if name in source.fields and name != source.item.key]
+    return [
+        name for name in page_fields if name in source.fields and name not in source.item.key_fields
+    ]
 
 
 def is_fresh(item: Item, name: str, oldest: float) -> bool:

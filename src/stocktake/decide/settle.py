@@ -147,7 +147,8 @@ class _Settling:
                 self.flags.confirmed[name] = confirmation = self.judge.confirmation(source)
                 if self.entry.new or name in self.entry.changed:
                     self.entry.evidence[name] = confirmation.evidence
-            return "empty" if decision.value is None else None
+            is_empty = isinstance(observation, Complete)
+            return None if decision.value is not None else "empty" if is_empty else "not_shown"
         self._keep(name, stop)
         if isinstance(observation, Unknown):
             self._record_unknown(name, observation)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from stocktake.decide.merge import segment_of
 from stocktake.decide.refresh import refresh_spans
-from stocktake.extract.readings import key_text
+from stocktake.extract.readings import key_of
 from stocktake.model.contract import FieldTerms
 from stocktake.model.coverage import SegmentCounts
 from stocktake.model.observation import decode_json, encode_json
@@ -53,7 +53,7 @@ class Sieve:
         """The same item is then delivered under its present one."""
         key = self._source.item.key
         is_read = key in values or (bool(values) and key in self._source.fields)
-        return is_read and key_text(values.get(key)) != row.key
+        return is_read and key_of(values, self._source.item.key_fields) != row.key
 
     def _sifted(self, row: ExportRow) -> ExportRow | None:
         values = decode_json(row.values)
@@ -68,7 +68,7 @@ class Sieve:
             name
             for name, confirmed_at in row.unknown.items()
             if name in values
-            and name != self._source.item.key
+            and name not in self._source.item.key_fields
             and (confirmed_at or 0) + self._refresh.get(name, 0) < self._oldest
         ]
         if not stale:

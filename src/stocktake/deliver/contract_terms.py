@@ -36,7 +36,7 @@ def draw_up(
         run=report.run,
         scope=source.scope,
         scope_version=report.scope_version,
-        key=source.item.key,
+        key=source.item.named_by,
         segment=source.item.segment,
         routes={name: _route(r, own_routes.get(name)) for name, r in report.routes.items()},
         access=_access(source) if own_routes else None,

@@ -24,7 +24,7 @@ def scope_of(source: Source) -> str:
     routes = sorted(
         json.dumps(_coverage_of(route), default=str) for route in source.routes.values()
     )
-    text = json.dumps([" ".join(source.scope.split()), source.item.key, routes])
+    text = json.dumps([" ".join(source.scope.split()), source.item.named_by, routes])
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 

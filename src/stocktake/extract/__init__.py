@@ -10,7 +10,7 @@ from stocktake.extract.marking import asks_for_old
 from stocktake.extract.normalise import NORMALISER_VERSIONS
 from stocktake.extract.page import Page
 from stocktake.extract.prices import Price, read_price
-from stocktake.extract.readings import key_text
+from stocktake.extract.readings import key_of, key_text
 from stocktake.extract.selectors import Match, Selector
 from stocktake.extract.totals import read_total
 from stocktake.model.currencies import codes_of, currency_code, same_currency
@@ -29,6 +29,7 @@ __all__ = [
     "codes_of",
     "currency_code",
     "is_hidden",
+    "key_of",
     "key_text",
     "page_health",
     "read_price",

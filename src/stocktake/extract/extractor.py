@@ -50,15 +50,16 @@ class Extractor:
                     name, _as_address(spec) if name == key == "url" else spec
                 )
         variants = None if source.item.variants is None else Variants(source.item)
-        if variants and (key not in fields or source.fields[key].origin == "parent"):
-            raise Mistake("item.key", "with `variants`, name a field of the variant itself.")
+        _check_key(source)
         on_page = [
             reader
             for name, reader in fields.items()
             if reader.spec.origin != "row" and (reader.spec.selectors or not name == key == "url")
         ]
         items = (
-            ParsedItems(source, on_page) if source.parser else ItemReader(key, on_page, variants)
+            ParsedItems(source, on_page)
+            if source.parser
+            else ItemReader(source.item.key_fields, on_page, variants)
         )
         self._pages = PageReader(source, items)
         self._listings = {}
@@ -94,10 +95,13 @@ class Extractor:
         rows = [record if type(record) is dict else dict(record) for record in records]
         return [one if one.key else None for one in self._records.read_objects(rows, NO_PAGE)]
 
-    def why_no_key(self, record: Mapping[str, Any]) -> Unknown:
+    def why_no_key(self, record: Mapping[str, Any]) -> tuple[str, Unknown]:
+        """The field at fault, and its fault."""
         (reading,) = self._records.read_objects([dict(record)], NO_PAGE)
         too_long = Unknown("invalid", "the key is empty or too long")
-        return (reading.unknown or {}).get(self._source.item.key, too_long)
+        names = self._source.item.key_fields
+        name = next((name for name in names if reading.values.get(name) is None), names[0])
+        return name, (reading.unknown or {}).get(name, too_long)
 
     @cached_property
     def columns(self) -> dict[str, str]:
@@ -111,7 +115,7 @@ class Extractor:
 
     @cached_property
     def _records(self) -> ItemReader:
-        return ItemReader(self._source.item.key, self._record_fields)
+        return ItemReader(self._source.item.key_fields, self._record_fields)
 
     @cached_property
     def _record_fields(self) -> list[RecordField]:
@@ -126,8 +130,22 @@ def _as_address(spec: Field) -> Field:
     return replace(spec, type="url") if spec.type == "text" else spec
 
 
+def _check_key(source: Source) -> None:
+    parts = [source.fields[name] for name in source.item.key_fields if name in source.fields]
+    if source.item.variants is not None and all(part.origin == "parent" for part in parts):
+        raise Mistake("item.key", "with `variants`, name a field of the variant itself.")
+    if len(parts) < 2 or not source.routes:
+        return
+    if len({part.origin == "row" for part in parts}) > 1:
+        raise Mistake("item.key", 'its parts are read together. Give all `from = "row"`, or none.')
+    if "url" in source.item.key_fields and not source.fields["url"].selectors:
+        raise Mistake("fields.url", "as a part of the key, it needs a selector.")
+    for name in (name for name, route in source.routes.items() if route.key):
+        raise Mistake(f"routes.{name}.key", "reads one part, and the key has several. Remove it.")
+
+
 def _check(source: Source, name: str, spec: Field) -> None:
-    if name == source.item.key and spec.many:
+    if name in source.item.key_fields and spec.many:
         raise Mistake("many", "an item has one key. Remove `many`, or choose another key.")
     if spec.origin == "parent" and source.item.variants is None:
         raise Mistake(

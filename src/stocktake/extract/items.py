@@ -104,14 +104,15 @@ class PageReader:
         )
 
     def _without_key(self, readings: list[Reading], page: Page) -> ItemPage:
-        key = self._items.key
+        parts = self._items.key
+        key = next((n for r in readings for n in parts if n not in r.values), parts[0])
         why = next((r.unknown[key] for r in readings if r.unknown and key in r.unknown), None)
         if why is not None and why.reason != "selector_missing":
             return ItemPage(failure=Unknown(why.reason, f"`{key}`: {why.detail}"), retry=True)
         sought = "most of the required fields" if self._keyed_by_address else f"a key in `{key}`"
         failure = Unknown("selector_missing", f"the page doesn't show {sought}")
         # A page with every other required field is an item's, whatever became of its key.
-        others = [name for name in self._required if name != key]
+        others = [name for name in self._required if name not in parts]
         is_item = len(others) > 1 and any(r.values.keys() >= set(others) for r in readings)
         return ItemPage(failure=failure, other_kind=not is_item, retry=is_item)
 

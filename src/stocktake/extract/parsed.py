@@ -29,7 +29,7 @@ class ParsedItems(ItemReader):
         if source.item.variants not in (None, _BY_PARSER):
             raise Mistake("item.variants", f'the parser lists them, so write "{_BY_PARSER}".')
         readers = (RecordField(f.name, f.spec) if f.name in self._parsed else f for f in fields)
-        super().__init__(source.item.key, readers)
+        super().__init__(source.item.key_fields, readers)
 
     def read_family(self, page: Page, parent: Match | None) -> tuple[list[Reading], bool]:
         rows = self._rows(page)

@@ -1,6 +1,6 @@
 """Puts the fields of a page or row together as readings, one for each item in it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -43,7 +43,7 @@ class ItemReader:
     """A reading whose key could not be read has the key ""."""
 
     def __init__(
-        self, key: str, fields: Iterable[FieldReader], variants: Variants | None = None
+        self, key: Sequence[str], fields: Iterable[FieldReader], variants: Variants | None = None
     ) -> None:
         self.key, self.fields, self.variants = key, list(fields), variants
         self._names = [field.name for field in self.fields]
@@ -88,8 +88,8 @@ class ItemReader:
         cells = zip(*(column.values for column in columns), strict=True)
         tables = map(dict, map(zip, repeat(self._names), cells))
         keys: Iterable[str] = repeat("")
-        if self.key in self._names:
-            column = columns[self._names.index(self.key)]
+        if len(self.key) == 1 and self.key[0] in self._names:
+            column = columns[self._names.index(self.key[0])]
             keys = [
                 key
                 if type(key) is str and len(key) <= MAX_KEY
@@ -106,6 +106,8 @@ class ItemReader:
             if name in self._prices and not column.currencies:
                 for reading in readings:
                     _add_currency(reading, name)
+        for reading in readings if len(self.key) > 1 else ():
+            reading.key = key_of(reading.values, self.key)
         return readings
 
     def _reading(self, results: list[Found | Unknown]) -> Reading:
@@ -116,13 +118,20 @@ class ItemReader:
             _note(reading, name, result)
         for name in self._prices:
             _add_currency(reading, name)
-        reading.key = key_text(reading.values.get(self.key))
+        reading.key = key_of(reading.values, self.key)
         return reading
 
 
 def key_text(value: Any) -> str:
     text = "" if value is None else spelled(value)
     return text if len(text) <= MAX_KEY else ""
+
+
+def key_of(values: Mapping[str, Any], names: Sequence[str]) -> str:
+    """Its parts joined by slashes, or "" if one is lacking. Only the first may hold its own."""
+    first, *others = (key_text(values.get(name)) for name in names)
+    parts = first, *(part.replace("%", "%25").replace("/", "%2F") for part in others)
+    return key_text("/".join(parts)) if all(parts) else ""
 
 
 def whole_rows(rows: list[Match], page: Page) -> list[Match]:

@@ -46,9 +46,10 @@ class RowReader:
                 own[name] = FieldReader(name, replace(spec, origin=spec.origin or origin))
         fields = [own.get(name, reader) for name, reader in shared.items()]
         asked = [field for field in fields if field.name in own or self._asks(field, source)]
+        parts = source.item.key_fields
         if route.list_only:
-            asked = [] if route.key else [field for field in asked if field.name == key]
-        self._items = ItemReader(key, asked, None if self._link else variants)
+            asked = [] if route.key else [field for field in asked if field.name in parts]
+        self._items = ItemReader(parts, asked, None if self._link else variants)
         self._axes = {field.name: field for field in fields if field.name in route.axes}
         for name, axis in route.axes.items():
             if axis.is_range and axis.select:

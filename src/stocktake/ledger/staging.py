@@ -162,11 +162,13 @@ class Staging:
 
     def add(self, batch: Batch) -> None:
         kind, rows, routes, evidence = batch.kind, batch.rows, batch.routes, batch.evidence
+        if not rows:
+            return
         places = repeat(None) if batch.position is None else count(batch.position)
         if kind == "row" and evidence and not batch.address:
             others = self.unconfirmed([row[1] for row in rows], evidence, batch.said_at)
             rows = rows if len(others) == len(rows) else [rows[at] for at in others]
-        elif rows:
+        else:
             self._newest = max(self._newest, batch.said_at or self.head.started_at)
         placed = zip(rows, places, strict=False)
         if batch.said_at or batch.address or batch.http_status:

@@ -46,7 +46,7 @@ class Contract(Struct, frozen=True, kw_only=True):
     run: int
     scope: str
     scope_version: str
-    key: str
+    key: str | tuple[str, ...]
     segment: str | None = None
     met: bool = False
     shortfalls: tuple[str, ...] = ()  # why it is not met

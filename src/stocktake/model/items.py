@@ -16,8 +16,9 @@ Sign: TypeAlias = Literal["dead", "displaced", "absent"]
 # gave no reading of it, or a page that was not due.
 Kind: TypeAlias = Literal["page", "row", "listed", "failed", "skipped"]
 PAGE_RANK = -1  # it outranks every route
-# Why a run has no value for a field: it was observed and has none, or wasn't, or wasn't due.
-Gap: TypeAlias = Literal["empty", "unknown", "not_due"]
+# Why a run has no value for a field: it is empty on evidence, is optional and was not shown, could
+# not be observed, or was not due.
+Gap: TypeAlias = Literal["empty", "not_shown", "unknown", "not_due"]
 Gaps: TypeAlias = tuple[tuple[str, Gap], ...]  # by field
 
 

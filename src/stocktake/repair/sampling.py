@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from stocktake.decide.gates.gate import is_near, ratio
-from stocktake.extract import FieldReader, Match, Selector, canonical_url, key_text
+from stocktake.extract import FieldReader, Match, Selector, canonical_url, key_of
 from stocktake.extract.links import targets
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import archived_reply, captures
@@ -175,7 +175,7 @@ class Sample:
 class _Family:
     def __init__(self, source: Source, fields: dict[str, Field]) -> None:
         self._variants = Selector(source.item.variants) if source.item.variants else None
-        self._keys = [FieldReader(n, fields.get(n, Field())) for n in [source.item.key]]
+        self._keys = [FieldReader(n, fields.get(n, Field())) for n in source.item.key_fields]
 
     def variants(self, page: Archived, row: Match | None) -> dict[str, Match | None]:
         """The items of a page or row by key, each with the part that is its own."""
@@ -183,5 +183,5 @@ class _Family:
         return {self._key(Example(page, scope, {})): scope for scope in scopes}
 
     def _key(self, example: Example) -> str:
-        found = example.read(self._keys[0])
-        return key_text(found.value if found else None)
+        values = {key.name: found.value for key in self._keys if (found := example.read(key))}
+        return key_of(values, [key.name for key in self._keys])

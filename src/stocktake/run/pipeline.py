@@ -112,7 +112,7 @@ class Cases:
 
     def take(self, keys: Sequence[str]) -> list[Seen]:
         read = iter(self._read([key for key in keys if key not in self._kept]))
-        return [self._kept.pop(key, None) or next(read) for key in keys]
+        return [self._kept.pop(key) if key in self._kept else next(read) for key in keys]
 
     def _read(self, keys: Sequence[str]) -> list[Seen]:
         job, source = self._job, self._job.ledger.source
@@ -139,7 +139,7 @@ def gate(
         if seen.item and seen.item.status not in RETIRED:
             census.add(ledger.source, seen.item, seen, run)
     gates.judge(Sightings(ledger.db).of)
-    key_held = not gates.held_parsers.isdisjoint([ledger.source.item.key])
+    key_held = not gates.held_parsers.isdisjoint(ledger.source.item.key_fields)
     run = replace(run, outage=census.is_outage, outage_over=census.is_outage_over)
     return gates, replace(run, key_held=key_held, dark=gates.dark)
 

@@ -47,8 +47,9 @@ class Source(Table, frozen=True, kw_only=True):
             if name.startswith("_") or not name.strip() or not name.isprintable():
                 raise Mistake(f"fields.{name}", "a name must be visible, and not start with _.")
         named = {"item.segment": self.item.segment}
-        if self.item.key != "url":
-            named["item.key"] = self.item.key
+        if self.item.key_fields != ("url",):
+            parts = self.item.key_fields
+            named["item.key"] = next((name for name in parts if name not in self.fields), None)
         named |= {f"probe.where.{name}": name for name in (self.probe.where if self.probe else ())}
         for at, watch in enumerate(self.alerts.watch):
             rule = f"alerts.watch[{at}]"

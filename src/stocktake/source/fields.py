@@ -64,7 +64,7 @@ class Field(Table, frozen=True, kw_only=True):
 
 
 class Item(Table, frozen=True, kw_only=True):
-    key: str
+    named_by: str | tuple[str, ...] = field(name="key")
     segment: str | None = None
     sentinels: tuple[str | int, ...] = ()
     sentinel_weights: dict[str, float] = field(default_factory=dict)
@@ -74,7 +74,18 @@ class Item(Table, frozen=True, kw_only=True):
     complete_when: str | None = None
     incomplete_when: str | None = None
 
+    @property
+    def key_fields(self) -> tuple[str, ...]:
+        return (self.named_by,) if isinstance(self.named_by, str) else tuple(self.named_by)
+
+    @property
+    def key(self) -> str:
+        """The key's field, or the first of several."""
+        return self.key_fields[0]
+
     def __post_init__(self) -> None:
+        if not self.key_fields or len(set(self.key_fields)) < len(self.key_fields):
+            raise Mistake("key", 'name a field, or each of several once: ["sku", "country"].')
         for key in "variants_total", "variants_cap":
             if getattr(self, key) is not None and self.variants is None:
                 raise Mistake(key, "needs `variants`, the selector of a parent's variants.")

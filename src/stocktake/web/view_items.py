@@ -66,7 +66,9 @@ def item() -> str:
         names = ledger.source.columns[first : first + _FIELDS_A_PAGE]
         history = ledger.item(key, names)
         if history is None:
-            abort(404, f"There is no item with the {ledger.source.item.key} “{key}”.")
+            abort(
+                404, f"There is no item with the {'/'.join(ledger.source.item.key_fields)} “{key}”."
+            )
         told = [seen for seen in history.observations if up_to is None or seen.run <= up_to]
         by_run, older, count = [], None, 0
         for run, group in groupby(sorted(told, key=lambda seen: -seen.run), lambda seen: seen.run):

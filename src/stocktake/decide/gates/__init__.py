@@ -109,7 +109,8 @@ class Gates:
         for name in self.fields.keys() - seen.values.keys() if seen.failed else seen.unknown:
             field = self.fields[name]
             field.lost += name in item.values
-            field.unread += [item.key] * (len(field.unread) < 3)
+            if len(field.unread) < 3 and (field.spec.required or name in item.values):
+                field.unread.append(item.key)
         for name, hold in item.flags.held.items() if item.flags else ():
             if name in self.fields and not hold.rejected:
                 value, previous = seen.values.get(name, hold.value), item.values.get(name)
@@ -142,7 +143,7 @@ class Gates:
             if name not in earlier and not _any_may_hold(self._shut[name], seen):
                 continue
             # An item that is stored at all has its key.
-            if name in seen.values and (item.values or name != self._source.item.key):
+            if name in seen.values and (item.values or name not in self._source.item.key_fields):
                 change = self._change(name, item, seen)
                 if stop := self._stop(change):
                     found[name] = stop
