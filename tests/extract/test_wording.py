@@ -32,6 +32,7 @@ def price(text, **options):
         ("19,99 €* inkl. 19% MwSt., zzgl. Versand", D("19.99")),
         ("1,980円（税込）", 1980),
         ("Rp 31.500", 31500),
+        ("COP $ 129.900", 129900),
         ("1.899,-", 1899),
         ("KD 1.250", D("1.25")),
         ("$99 ⁹⁹", D("99.99")),
@@ -168,7 +169,8 @@ def test_a_reading_says_which_selectors_agreed():
         (
             None,
             "Available Options|Available next week|Binnenkort op voorraad|Delivery available"
-            "|Sold out: no|0 sold|Not many left|❌ In stock|Available in 3 colours|-1 in stock",
+            "|Sold out: no|0 sold|Not many left|❌ In stock|Available in 3 colours|-1 in stock"
+            "|Status: 404|Available on 15",
         ),
     ],
 )

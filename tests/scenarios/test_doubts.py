@@ -133,6 +133,18 @@ def test_an_optional_field_that_vanishes_is_told(catalog, options, told):
     assert [[a.kind for a in shop.run().alerts].count("field_vanished") for _ in told] == told
 
 
+def test_a_delivery_with_a_vanished_field_misses_its_terms(catalog, tmp_path):
+    shop = catalog(brand={"required": False})
+    shop.rows = [row | {"brand": "Acme"} for row in shop.rows]
+    shop.run()
+    shop.rows = [row | {"brand": None} for row in shop.rows]
+    shop.run()
+    contract = stocktake.deliver(
+        shop.source, tmp_path / "d", db=tmp_path / "s.db", clock=shop.clock()
+    )
+    assert any("brand is missing" in shortfall for shortfall in contract.shortfalls)
+
+
 def test_an_item_that_stays_unreadable_is_named(catalog):
     shop = catalog()
     shop.run()

@@ -77,6 +77,11 @@ def missed_terms(contract: Contract) -> list[str]:
             )
         elif terms.required and terms.empty:
             missed.append(f"The field {name} is required, and no item has a value.")
+    missed += [
+        f"The field {alert.field} is missing from nearly all the items that had it."
+        for alert in contract.alerts
+        if alert.kind == "field_vanished"
+    ]
     if any(alert.kind == "scope_changed" for alert in contract.alerts):
         missed.append("The scope has changed, and the items that it left behind await review.")
     return missed

@@ -47,6 +47,7 @@ _COMMA_GROUPS = frozenset(
     "BDT AED SAR QAR EGP ZAR RUB".split()
 )
 _DOT_GROUPS = frozenset(f"{_WHOLE} ARS BRL TRY SEK NOK DKK CZK PLN RON MDL RSD MKD".split())
+_DOLLARS = SIGNS["$"]
 _THOUSANDTHS = frozenset({"KWD", "BHD", "OMR", "JOD"})
 _SEVERAL = "has several numbers: narrow `select`, or add a `pattern`"
 
@@ -153,8 +154,9 @@ def _marked(before: str, after: str, *, is_last: bool = True) -> tuple[str | Non
     mark = None
     if (found := _BEFORE.search(before, max(len(before) - 12, 0))) and codes_of(found[1]):
         mark, lead = found[1], before[: found.start()]
-        if (country := _COUNTRY.search(before)) and codes_of(f"{country[1]}$"):
-            mark, lead = min(codes_of(f"{country[1]}$")), lead.replace(country[0], "")
+        country = _COUNTRY.search(before)
+        if country and (codes := codes_of(f"{country[1]}$") or codes_of(country[1])) & _DOLLARS:
+            mark, lead = min(codes), lead.replace(country[0], "")
         before = f"{lead} -" if before.endswith(("-", "−")) else lead
     if (found := _AFTER.match(after)) and codes_of(found[1]):
         # The second sign of "$5 $7" belongs to the 7.
