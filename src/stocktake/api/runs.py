@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, overload
 
@@ -25,6 +25,7 @@ from stocktake.source import Source, SourceLike
 from stocktake.source.folders import Failure, Sources, is_one, load_sources
 
 _P = ParamSpec("_P")
+_DECIDING = 3
 
 
 class Reports(Struct):
@@ -75,7 +76,7 @@ def _run_many(
     loaded, failures = load_sources(sources)
     check_shared(db, len(loaded))
     loaded = [source for source in loaded if source.routes] or loaded
-    stop, notifiers, latest = stop or threading.Event(), {}, _Latest(progress)
+    stop, notifiers, watch = stop or threading.Event(), {}, _Watch(progress)
 
     def run_one(source: Source) -> Report | Failure:
         try:
@@ -84,8 +85,8 @@ def _run_many(
             with starting(source, locate(source, db), clock):
                 notifiers[source.name] = Notifier(source)
             silent = replace(source, alerts=replace(source.alerts, notify=()))
-            shown = latest.of(source.name)
-            return collect.run(silent, db=db, progress=shown, stop=stop, clock=clock, **options)
+            with watch.of(source.name) as note:
+                return collect.run(silent, db=db, progress=note, stop=stop, clock=clock, **options)
         except StocktakeError as error:
             return Failure(source.name, source.file, error)
 
@@ -104,15 +105,19 @@ def _run_many(
     return done
 
 
-class _Latest:
-    """Adds up the sources' progress."""
+class _Watch:
+    """Adds up the sources' progress, and lets only a few decide at once, which takes memory."""
 
     def __init__(self, show: Callable[[Progress], None] | None) -> None:
         self._show, self._shown_at, self._lock = show, 0.0, threading.Lock()
         self._counts: dict[str, tuple[int, ...]] = {}
+        self._deciding = threading.Semaphore(_DECIDING)
 
-    def of(self, name: str) -> Callable[[Progress], None] | None:
+    @contextmanager
+    def of(self, name: str) -> Iterator[Callable[[Progress], None]]:
         def note(now: Progress) -> None:
+            if now.stage == "deciding":
+                turn.enter_context(self._deciding)
             with self._lock:
                 self._counts[name] = astuple(now)[1:5]
                 if self._show and time.monotonic() - self._shown_at > 0.1:
@@ -120,7 +125,8 @@ class _Latest:
                     totals = map(sum, zip(*self._counts.values(), strict=True))
                     self._show(Progress("collecting", *totals))
 
-        return self._show and note
+        with ExitStack() as turn:
+            yield note
 
 
 def _worst_first(report: Report) -> tuple[int, float, str]:

@@ -29,6 +29,7 @@ from stocktake.model.errors import Interrupted
 from stocktake.model.report import Progress
 
 _TICK = 0.1
+_SLOW_RATE = 10  # requests a second, at which one process has time to spare
 
 
 class CrawlOptions(Struct, kw_only=True):
@@ -92,7 +93,8 @@ class Crawl:
 
     async def _add_workers(self, concurrency: int) -> None:
         executor, pages, wanted = self._executor, self._pages, self._options.workers
-        if wanted == 0 or not may_use_workers(self._reader):
+        is_slow = wanted is None and self._reader.source.http.rate <= _SLOW_RATE
+        if wanted == 0 or is_slow or not may_use_workers(self._reader):
             return
         demand, is_high = Demand(self._reader.source.http.rate), bool(wanted)
         while not is_high:
@@ -106,7 +108,7 @@ class Crawl:
         while not (self._options.stop and self._options.stop.is_set()):
             self._report_progress()
             self._staging.flush_if_due()
-            await asyncio.sleep(_TICK)
+            await asyncio.sleep(_TICK * 2.5)
         self._staging.flush()
         raise Interrupted("Stopped. What was fetched is kept, and the next run resumes from there.")
 

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import threading
 import time
 from collections.abc import Callable
 
@@ -11,7 +12,8 @@ _WAKE_SECONDS = 0.2
 def wait_awake(has_ended: Callable[[float], bool], seconds: float = float("inf")) -> None:
     """On Windows, Ctrl-C goes unheard while the main thread waits for a lock. So wait in steps."""
     until = time.monotonic() + seconds
-    while (left := until - time.monotonic()) > 0 and not has_ended(min(left, _WAKE_SECONDS)):
+    step = _WAKE_SECONDS if threading.current_thread() is threading.main_thread() else 3_600
+    while (left := until - time.monotonic()) > 0 and not has_ended(min(left, step)):
         pass
 
 
