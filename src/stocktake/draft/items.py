@@ -31,7 +31,17 @@ def _prices(page: Page) -> list[Clue]:
     ]
     if all(weight < _ENOUGH_FOR_PRICE for _, weight in weigh(clues)):
         clues += prices.in_attributes(page)
+        clues += _for_being_alone(page, clues)
     return clues
+
+
+def _for_being_alone(page: Page, clues: list[Clue]) -> list[Clue]:
+    """A page that sells something has a price, so a weak candidate with no rival is it."""
+    (best, weight), (_, rival) = [*weigh(clues), (0, 0.0), (0, 0.0)][:2]
+    sells = bool(page.buy_buttons) or page.parsed.declares_product or "/product/" in page.url
+    is_shown = any(clue.value == best and clue.kind == "visible" for clue in clues)
+    is_alone = sells and is_shown and weight - rival >= 0.9
+    return [Clue(best, 1.0, "address", tuple)] if is_alone else []
 
 
 def _codes(page: Page) -> list[Clue]:

@@ -15,12 +15,13 @@ from stocktake.draft import anchors, naming, words
 from stocktake.draft.page import Page, Part, hints, lineage, site_of, squeezed
 from stocktake.draft.trial import read_route
 from stocktake.extract import canonical_url
+from stocktake.extract.paging_words import RESULTS
 
 _COUNT = r"\d{1,3}(?:[,.\s]\d{3})+|\d+"
 _CLAIMS = (
-    rf"\d\s*(?:[-–]|to|bis|à|a)\s*\d+\s*(?:{words.RESULTS})?\s*(?:of|von|sur|de|di|van|z|из)\s*({_COUNT})",
-    rf"(?<![\d.,])({_COUNT})\+?\s*(?:{words.RESULTS})\b",
-    rf"(?:{words.RESULTS}|total|found)\s*[:(]\s*({_COUNT})",
+    rf"\d\s*(?:[-–]|to|bis|à|a)\s*\d+\s*(?:{RESULTS})?\s*(?:of|von|sur|de|di|van|z|из)\s*({_COUNT})",
+    rf"(?<![\d.,])({_COUNT})\+?\s*(?:{RESULTS})\b",
+    rf"(?:{RESULTS}|total|found)\s*[:(]\s*({_COUNT})",
 )
 _ROW_HINT = re.compile("product|item|card|tile|result|entry|post")
 

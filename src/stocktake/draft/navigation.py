@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from turbohtml import Element
+
 from stocktake.draft import listings, naming, paging
 from stocktake.draft.items import is_item
 from stocktake.draft.page import Page
@@ -42,27 +44,43 @@ class ListingPage:
         return listings.is_whole_catalog(self.page.url) or (self.is_front and goes_on)
 
     @property
+    def further_pages(self) -> list[str]:
+        """Its second page, and the last one that it links to."""
+        if self.first.next_url is None:
+            return []
+        first = paging.first_page(self.first.next_url)
+        own = [url for _, url in self.page.links if paging.first_page(url) == first]
+        last = max([self.first.next_url, *own], key=lambda url: paging.page_number(url) or 0)
+        return list(dict.fromkeys([self.first.next_url, last]))
+
+    @property
     def whole_catalog(self) -> str | None:
         """The first page of the listing that it pages through, if that one has everything."""
         proper = paging.first_page(self.first.next_url or self.page.url)
         return proper if listings.is_whole_catalog(proper) else None
 
 
-def unusual_items(found: list[ListingPage], count: int) -> list[str]:
+async def unusual_items(visit: Visit, found: list[ListingPage], count: int) -> list[str]:
     """An item for each rarer make of row, such as a sale or a range of prices gives."""
-    makes: dict[frozenset[str], list[str]] = {}
-    for listing in found:
-        page, wanted = listing.page, set(listing.first.links)
-        for row in page.document.select(listing.route["items"])[:200]:
-            parts = Counter(f"{e.tag}.{naming.stems(e)[:1]}" for e in row.select("*")[:200])
-            make = frozenset(f"{part} {times}" for part, times in parts.items())
-            links = (
-                canonical_url(a.attr("href") or "", page.parsed.base)
-                for a in [row, *row.select("a")]
-            )
-            makes.setdefault(make, []).extend([url for url in links if url in wanted][:1])
+    seen = [(listing.page, listing.route) for listing in found]
+    for listing in found[-1:]:
+        further = [await visit.page(url) for url in listing.further_pages]
+        seen += [(page, listing.route) for page in further if page]
+    makes: dict[frozenset[tuple[str, int]], list[str]] = {}
+    for page, route in seen:
+        wanted = set(read_route(page.response, route).links)
+        for row in page.document.select(route["items"])[:200]:
+            hrefs = (link.attr("href") or "" for link in [row, *row.select("a")])
+            own = wanted.intersection(canonical_url(href, page.parsed.base) for href in hrefs)
+            makes.setdefault(_make(row), []).extend(sorted(own)[:1])
     by_use = sorted(filter(None, makes.values()), key=len, reverse=True)
     return [urls[0] for urls in by_use[1 : count + 1]]
+
+
+def _make(row: Element) -> frozenset[tuple[str, int]]:
+    """How many of each kind of element the row has."""
+    parts = Counter(f"{e.tag}.{naming.stems(e)[:1]}" for e in row.select("*")[:200])
+    return frozenset(parts.items())
 
 
 def listing_of(page: Page, group: listings.Group) -> ListingPage | None:

@@ -137,6 +137,8 @@ class Page:
         """The element that names the page's subject: the one most like the page's own title."""
         title = self.document.select_one("title")
         titles = [self.meta("og:title"), squeezed(title.text) if title else ""]
+        names = [self.meta("og:site_name").lower(), *site_of(self.url).split(".")]
+        own_names = {re.sub(r"\W", "", name) for name in names}  # of the shop, and of no item
 
         def fit(element: Element) -> float:
             text = squeezed(element.text).lower()[:200]
@@ -149,6 +151,8 @@ class Page:
                 + (element.tag == "h1")
                 + 0.3 * bool(re.search("product|item|entry", around))
                 - 1.2 * bool(re.search(r"logo|site (title|name)|crumb|sticky", around))
+                - 1.2 * (re.sub(r"\W", "", text) in own_names)
+                - 1.0 * (element.closest("nav, footer") is not None)
                 - 0.5 * any(map(_is_hidden, lineage(element, 6)))
             )
 
@@ -270,8 +274,10 @@ def _id(element: Element) -> str:
 def _is_hidden(element: Element) -> bool:
     names = classes(element)
     shown_when_wide = any(re.fullmatch(r"d-\w\w-\w+|\w\w:(block|flex)", name) for name in names)
+    # React sends the late parts of a page hidden, and then moves them into place.
+    is_streamed = (element.attr("id") or "").startswith("S:")
     return (
-        element.attr("hidden") is not None
+        (element.attr("hidden") is not None and not is_streamed)
         or bool(_NOT_SHOWN.search(element.attr("style") or ""))
         or (not shown_when_wide and any(map(words.HIDDEN_HINT.fullmatch, names)))
     )

@@ -10,6 +10,7 @@ from stocktake.draft import naming, words
 from stocktake.draft.clues import Clue, Way, weigh
 from stocktake.draft.page import Page, Part, hints, lineage, site_of, squeezed
 from stocktake.draft.trial import read_field
+from stocktake.extract.paging_words import PAGER_HINT
 
 _ARROW = re.compile(r"[>›→▶►❯〉⟩⇒➔➜▸]|-+>|=>")
 _DOUBLE_ARROW = re.compile(r"»|>>|≫|››|> >")
@@ -75,7 +76,7 @@ def _in_pager(link: Element) -> float:
     numbered = sum(
         a.text.strip().isdigit() for a in around[min(2, len(around) - 1)].select("a")[:30]
     )
-    return any(words.PAGER_HINT.search(hints(node)) for node in around) + 0.8 * (numbered >= 1)
+    return any(PAGER_HINT.search(hints(node)) for node in around) + 0.8 * (numbered >= 1)
 
 
 def _number_before(page: Page, link: Element) -> Element | None:
@@ -143,9 +144,7 @@ def _after(page: Page, current: Element, link: Element) -> Iterator[Way]:
 
 
 def _scopes(link: Element) -> list[str]:
-    return [
-        step for node in lineage(link, 4)[1:] for step in naming.steps(node, words.PAGER_HINT)[:1]
-    ]
+    return [step for node in lineage(link, 4)[1:] for step in naming.steps(node, PAGER_HINT)[:1]]
 
 
 def _ways(link: Element, *first: Way, named: bool = True) -> Callable[[], Iterator[Way]]:

@@ -116,7 +116,9 @@ def _weighed(page: Page, barred: set[Amount]) -> list[tuple[Amount, float]]:
     ]
 
     def penalty(amount: Amount) -> float:
-        return 3.2 if any(abs(at - amount.line.at) < 30 for at in plain) else 0.6
+        if any(abs(at - amount.line.at) < 30 for at in plain):
+            return 3.2
+        return 1.6 if page.parsed.graph.of_type("Offer") else 0.6
 
     return [(a, weight - penalty(a) if a in qualified else weight) for a, weight in found]
 

@@ -6,6 +6,7 @@ from stocktake.draft import listings, paging
 from stocktake.draft.endpoints import read_reply
 from stocktake.draft.feeds import draft_feed
 from stocktake.draft.items import draft_fields, is_item
+from stocktake.draft.markup import declared
 from stocktake.draft.navigation import ListingPage, listing_of, numbered
 from stocktake.draft.outline import Outline
 from stocktake.draft.page import Page, site_of
@@ -23,7 +24,7 @@ def read_saved(outline: Outline, response: Response, examples: Mapping[str, str]
             outline.notes.append("One reply doesn't show how the API pages. Add that to the route.")
         return
     outline.scope = f"Every item of {site_of(page.url)}"
-    onward, item = paging.next_page(page), is_item(page)
+    onward, item = paging.next_page(page), is_item(page) or _declares_a_price(page)
     # On an item's page, a "next" that counts no pages is the next item.
     if onward and (not item or paging.page_number(onward[0]) is not None):
         outline.next_url = onward[0]
@@ -36,6 +37,12 @@ def read_saved(outline: Outline, response: Response, examples: Mapping[str, str]
             "One saved page shows no way to the other items, so there is no route yet. "
             "Add one, or run init without --page."
         )
+
+
+def _declares_a_price(page: Page) -> bool:
+    return any(
+        way.select.startswith("jsonld:") for c in declared(page, "price") for way in c.ways()
+    )
 
 
 def _listing_in(page: Page, *, goes_on: bool) -> ListingPage | None:

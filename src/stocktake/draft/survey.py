@@ -76,7 +76,7 @@ async def _survey_pages(
     narrowed = [s for s in found if s.page is opening and opening.url != home and not s.is_whole]
     sitemap = None if narrowed else await find_sitemap(visit, home)
     listed = await _listed(visit, found)
-    pages = await _sample(visit, given, listed, unusual_items(found, UNUSUAL), sitemap)
+    pages = await _sample(visit, given, listed, await unusual_items(visit, found, UNUSUAL), sitemap)
     if not pages:
         outline.notes.append(
             "No item page was found. Give the address of one, or of a listing. "

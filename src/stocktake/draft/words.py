@@ -5,15 +5,9 @@ lower-case words. The others are for text that a visitor reads.
 """
 
 import re
-from functools import lru_cache
 
-_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+")
-
-
-@lru_cache(maxsize=8192)
-def spaced(name: str) -> str:
-    """`productPrice--old` as `product price old`."""
-    return _WORD_BREAK.sub(" ", name).lower().strip()
+from stocktake.extract import paging_words
+from stocktake.extract.controls import spaced as spaced  # `productPrice--old`: product price old
 
 
 def _any_of(*lines: str) -> re.Pattern[str]:
@@ -116,7 +110,7 @@ OTHER_AMOUNT = _any_of(
     r"доставк|livrare|kargo|送料|运费|배송|\bover\b|\bspend\b|\borders?\b|à partir de \d+ ?€ d",
     r"month|/ ?mo\b|monat|\bmtl\b|\bmois\b|\bm[eê]s(es|e)?\b|cuotas?|parcela|\brat[aey]n?\b|мес",
     r"taksit|instal+ment|payments? of|interest|\bweek|\d ?x\b|\bx ?\d|approx",
-    r"coupon|voucher|gift card|points|bonus|\bearn\b|rewards?\b|cash ?back|\bcredit\b",
+    r"coupon|voucher|gift card|points|bonus|\bearn\b|\bup to\b|rewards?\b|cash ?back|\bcredit\b",
     r"\b30 (days|tage|jours|d[ií]as|giorni|dni)|najniższa|[ée]co-?(part|tax)",
     r"\bpfand|\bdeposit|\best(\.|imate)",
 )
@@ -216,27 +210,12 @@ CODE_HINT = _any_of(SKU_HINT.pattern, ITEM_ID_HINT.pattern)
 # Stock, and listings
 
 STOCK_HINT = _any_of(r"stock|availab|sold ?out|inventory|disponib|verf[uü]gbar|lieferbar|voorraad")
-NEXT = _any_of(
-    r"\bnext\b|\bolder\b|(load|show|view|see) more (products|results|items)|^load more|\bweiter$",
-    r"nächste|^vor(wärts)?$|ältere|suivant|siguiente|seg[uü]e?i?nte?|pr[oó]xim[ao]|successiv",
-    r"\bavanti\b|prossim|volgende|następn|\bdalej\b|další|ďalš|nasleduj|naslednj|sl(j)?edeć",
-    r"következő|următo|urmato|înainte|sonraki|\bileri\b|\bnästa|\bn[æe]ste\b",
-    r"seuraava|järgmine",
-    r"след(\.|ующ|ващ)|далее|дальше|впер[её]д|наступн|\bдалі|напред|επόμεν|التالي|بعدی|הבא",
-    r"次へ|次の|次ペ|^次$|下一?[页頁]|后一?页|다음|berikutnya|selanjutnya|tiếp|trang sau|ถัดไป|अगल",
-)
+NEXT = _any_of(paging_words.NEXT.pattern, paging_words.LOAD_MORE.pattern)
 NOT_NEXT = _any_of(
     r"\bprev|\blast\b|\bfirst\b|\bnewer\b|letzte|derni[eè]r|[uú]ltim|ostatni|последн|最後|末页|尾页",
     r"next (day|month|week|year|image|slide|photo|step|thread|topic|product|\d+ pages)",
 )
 NEXT_HINT = _any_of(r"\bnext|next\b|\bforward\b|\bolder\b|suivant|siguiente|load ?more")
-PAGER_HINT = _any_of(r"pagin|pager|paging|\bpages\b|page ?(nav|num|link|list|bar)|pagenavi")
-RESULTS = (
-    r"results?|products?|items?|articles?|matches|listings?|hits|rows|records|posts|books|"
-    r"Ergebnisse|Treffer|Artikel|Produkte|résultats?|produits?|resultados?|productos?|produtos?|"
-    r"artículos?|risultati|prodotti|articoli|resultaten|producten|artikelen|produkter|wyników|"
-    r"produkt(?:ów|y|ů)|produse|rezultate|termék|ürün|sonuç|товар(?:ов|а|ів)?|результат\w*|件|개"
-)
 CATALOG_LINK = _any_of(
     r"\b(shop|store|products?|catalog(ue)?|collections?|categor\w+|browse|search|all|items)\b",
     r"produ[ckit]\w+|prodotti|boutique|tienda|loja|negozio|winkel|sklep|sortiment|katalog|каталог",
