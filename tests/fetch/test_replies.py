@@ -14,7 +14,7 @@ import zstandard
 from support.fetching import fetch, fetch_all, source_for
 from support.server import Reply
 
-from stocktake.fetch.decoding import decode
+from stocktake.fetch.decoding import decode, plain_gzip
 from stocktake.model.http import Request
 
 PAGE = b"<html><span>$129.99</span>" + random.Random(1).randbytes(40_000).hex().encode()
@@ -219,3 +219,10 @@ def test_of_its_cookies_a_reply_shows_only_a_currency(server):
     cookies = b"Set-Cookie: cart_currency=EUR; Path=/\r\nSet-Cookie: session=s3cret\r\n"
     server.on("/p", Reply(raw=b"HTTP/1.0 200 OK\r\n%s\r\nok" % cookies))
     assert fetch(server).headers == {"cookie": "cart_currency=EUR"}
+
+
+def test_only_a_single_whole_gzip_stream_takes_the_quick_way():
+    one, other = gzip.compress(b"a" * 50), gzip.compress(b"b" * 50)
+    assert plain_gzip(one, 100) == b"a" * 50
+    odd = [one + one, one + other, one + b"\0", *(one[:n] for n in range(len(one)))]
+    assert {plain_gzip(body, 10**6) for body in odd} | {plain_gzip(one, 49)} == {None}

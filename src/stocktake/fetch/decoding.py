@@ -1,12 +1,13 @@
 """Undoes a body's content coding, up to a limit, and notices a stream that was cut."""
 
+import zlib
 from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any, TypeAlias
 
 import brotli
+import deflate
 import zstandard
-from zlib_ng import zlib_ng
 
 from stocktake.model.http import GZIP_MAGIC
 from stocktake.model.observation import Unknown
@@ -16,7 +17,7 @@ MAX_CODINGS = 2
 # Parsed, each tag or JSON value takes 100 bytes or more, however few it took to write.
 MAX_PARTS, _BYTES_PER_PART = 4_000_000, 16
 _UNSUPPORTED = {"compress", "x-compress", "dcb", "dcz"}
-_DAMAGE: tuple[Any, ...] = zlib_ng.error, brotli.error, zstandard.ZstdError
+_DAMAGE: tuple[Any, ...] = zlib.error, brotli.error, zstandard.ZstdError
 # Yields a body's pieces, each of a few MB at most, and returns whether the stream was whole.
 _Pieces: TypeAlias = Generator[bytes, None, bool]
 
@@ -33,6 +34,19 @@ def too_dense(body: bytes, limit: int) -> Unknown | None:
         return None
     detail = f"the body has over {most:,} tags or values. A larger `max_mb` in [http] allows more"
     return Unknown("http_error", detail)
+
+
+def plain_gzip(body: bytes, limit: int) -> bytes | None:
+    """The usual body, a single whole stream, at three times zlib's speed. None for any other."""
+    trailer = body[-8:]  # RFC 1952: the last stream's CRC and length
+    size = int.from_bytes(trailer[4:], "little")
+    try:
+        content = bytes(deflate.gzip_decompress(body, size)) if 0 < size <= limit else b""
+    except (deflate.DeflateError, ValueError):
+        return None
+    ending = deflate.crc32(content).to_bytes(4, "little") + len(content).to_bytes(4, "little")
+    is_alone = ending == trailer and body.find(trailer) == len(body) - 8
+    return content if content and is_alone and not content.startswith(GZIP_MAGIC) else None
 
 
 def decode(body: bytes, content_encoding: str, limit: int) -> tuple[bytes, Unknown | None]:
@@ -83,7 +97,7 @@ def _deflate(body: bytes) -> _Pieces:
     # RFC 9110, section 8.4.1.2: some servers leave out the zlib wrapper.
     header = int.from_bytes(body[:2])
     wrapped = header & 0x0F00 == 0x0800 and header % 31 == 0
-    return _members(partial(zlib_ng.decompressobj, 15 if wrapped else -15), 4096, b"", body)
+    return _members(partial(zlib.decompressobj, 15 if wrapped else -15), 4096, b"", body)
 
 
 def _zstd(body: bytes) -> _Pieces:
@@ -100,7 +114,7 @@ def _brotli(body: bytes) -> _Pieces:
 
 
 # The steps bound a piece: deflate grows at most a thousandfold, and zstd 32,000-fold.
-_gzip = partial(_members, partial(zlib_ng.decompressobj, 31), 4096, b"\x1f")
+_gzip = partial(_members, partial(zlib.decompressobj, 31), 4096, b"\x1f")
 _DECODERS: dict[str, Callable[[bytes], _Pieces]] = {
     "gzip": _gzip,
     "x-gzip": _gzip,

@@ -13,7 +13,7 @@ from aiohttp.client_proto import ResponseHandler
 from yarl import URL
 
 from stocktake.fetch.cookies import Cookies
-from stocktake.fetch.decoding import ACCEPTED, decode, too_dense, too_large
+from stocktake.fetch.decoding import ACCEPTED, decode, plain_gzip, too_dense, too_large
 from stocktake.model.http import GZIP_MAGIC, Request, Response
 from stocktake.model.observation import Unknown
 from stocktake.model.statuses import VALIDATORS, judge
@@ -111,12 +111,10 @@ class Wire:
                 await self._read(reply, pieces, clock)
             content, fault = b"".join(pieces), None
             coding = headers.get("content-encoding", "")
-            if content and (coding or content.startswith(GZIP_MAGIC)):
-                arrived = content
-                content, fault = decode(arrived, coding, self._limit)
-                # RFC 1952: a stream ends with its length, so this one has no padding after it.
-                if coding == "gzip" and arrived.endswith(len(content).to_bytes(4, "little")):
-                    gzipped = arrived
+            if coding == "gzip" and (inflated := plain_gzip(content, self._limit)):
+                content, gzipped = inflated, content
+            elif content and (coding or content.startswith(GZIP_MAGIC)):
+                content, fault = decode(content, coding, self._limit)
             if dense := too_dense(content, self._limit):
                 content, fault = b"", dense
             may_pass = fault is not None and fault.reason == "partial"

@@ -1,11 +1,10 @@
 """The page archive: bodies by their SHA-256, as the site gzipped them or against a sibling."""
 
-import gzip
 import hashlib
-import zlib
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import deflate
 import zstandard
 
 from stocktake.ledger.database import Database, Row
@@ -17,6 +16,7 @@ _LEVEL = 2  # a third less time than the default, for a few percent in size
 _CHUNK_BYTES = 2_000_000
 _DICTIONARY_BYTES = range(2_000, 1_000_000)  # a shorter page teaches nothing; a longer one is slow
 _DICTIONARIES_KEPT = 16
+_DAMAGE = zstandard.ZstdError, deflate.DeflateError, ValueError, MemoryError
 
 
 def _as_dictionary(page: bytes) -> zstandard.ZstdCompressionDict:
@@ -44,14 +44,9 @@ class Archive:
             return None
         try:
             if packed[:2] == GZIP_MAGIC:
-                return gzip.decompress(packed)
+                return bytes(deflate.gzip_decompress(packed))
             return self._reader(places[0].dictionary).decompress(packed)
-        except (
-            zstandard.ZstdError,
-            zlib.error,
-            gzip.BadGzipFile,
-            EOFError,
-        ):  # it is damaged, or its dictionary is lost
+        except _DAMAGE:  # or its dictionary is lost
             return None
 
     def _reader(self, dictionary: str | None) -> zstandard.ZstdDecompressor:
