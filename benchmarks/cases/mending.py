@@ -1,5 +1,7 @@
 """A redesign: its repair, the replay of its pages, and the history of a large catalog."""
 
+import shutil
+
 from benchmarks import nginx, storefront
 from benchmarks.bench import ToolFailed
 from benchmarks.catalog import Catalog
@@ -14,9 +16,8 @@ def mending(bench):
         job = Crawl(bench, site, bench.scaled(10_000)).publish()
         folder = job.folder("stocktake")
         yield (crawl := job.stocktake("Crawl before a redesign", folder))
-        for number in range(job.count):
-            page = storefront.page(number).replace('class="price"', 'class="amount"')
-            (site.root / "p" / f"{number}.html").write_text(page, encoding="utf-8")
+        shutil.rmtree(site.root / "p")
+        job.publish(lambda n: storefront.page(n).replace('class="price"', 'class="amount"'))
         bench.stocktake(folder, "run", "source.toml")
     cost = bench.stocktake(folder, "repair", "source.toml")
     yield Timing("`repair`", "stocktake", job.count, cost)
