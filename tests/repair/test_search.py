@@ -13,6 +13,7 @@ from stocktake.repair.fields import mend_field
 from stocktake.source.fields import Field
 
 PRICE = Field(select="span.price", type="price")
+FAR = "<p>text</p>" * 20
 _chance = random.Random(1)
 PRICES = [Decimal(_chance.randrange(2_000, 90_000)) / 100 for _ in range(30)]
 
@@ -106,6 +107,7 @@ def test_a_reduced_price_with_an_element_of_its_own_takes_two_selectors():
         ("<p>List price: <i>${known}</i></p>", "old or list price"),
         ('<i class="_a1b2c3">${known}</i><i class="_d4e5f6">${now}</i>', "new, lower price"),
         ('<p>Now <b class="_d4e5f6">${now}</b></p><i class="regular">${known}</i>', "lower price"),
+        ('<i class="_a1b2c3">${known}</i>' + FAR + '<i class="_d4e5f6">${now}</i>', "lower price"),
         ('<div class="related-items"><b class="cost">${known}</b></div>', "about other items"),
         ("<p>Instalments of $9.50</p>", "don't show the known values"),
     ],
@@ -119,21 +121,28 @@ def test_a_perfect_match_that_is_not_the_price_is_refused(page, why):
 def test_data_that_still_has_the_price_before_a_sale_is_refused():
     page = mended(lambda at, price: (f"<s>${price}</s><b>${cut(price)}</b>", data(price=price)))
     api = mended(lambda at, price: {"base_price": price, "final_price": cut(price)})
-    assert page.spec is None
-    assert api.spec is None
+    unseen = mended(lambda at, price: (f"<b>${price - at % 7 - 1}</b>", data(price=price)))
+    assert (page.spec, api.spec, unseen.spec) == (None, None, None)
+
+
+def test_data_does_not_overrule_what_the_old_selector_still_shows():
+    verdict = mended(
+        lambda at, price: (f'<span class="price">${price * 3}</span>', data(price=price))
+    )
+    assert (verdict.spec, verdict.said[-25:]) == (None, "visitors are shown others")
 
 
 def test_a_list_price_loses_to_the_price_although_it_matches_better():
     def page(at, price):
         now = cut(price) if at % 10 == 9 else price
-        return f'<i class="price-a">${price}</i>{"<p>text</p>" * 20}<i class="now">${now}</i>'
+        return f'<i class="price-a">${price}</i>{FAR}<i class="now">${now}</i>'
 
     assert mended(page).spec.selectors == ("i.now",)
 
 
 def test_lower_amounts_that_are_no_reduction_do_not_object():
     def beside(price):
-        return f"<i>${cut(price)}</i> <i>${round(price / 4, 2)}</i> <i>$19.00</i>"
+        return f"<i>${cut(price)}</i> <i>4 payments of ${round(price / 4, 2)}</i> <i>$19.00</i>"
 
     verdict = mended(
         lambda at, price: f'<b class="cost">${price}</b>{beside(price)}',
@@ -179,7 +188,7 @@ def test_the_old_selector_stays_while_some_pages_need_it():
 @pytest.mark.parametrize("seed", range(12))
 def test_whatever_is_proved_reads_todays_price_on_every_page(seed):
     chance = random.Random(seed)
-    share = chance.choice([0, 0.1, 0.5, 1])
+    share = chance.choice([0, 0.1, 0.3, 0.6, 1])
     today = [cut(price) if chance.random() < share else price for price in PRICES]
     names = [f"_{chance.randrange(16**6):06x}" for _ in range(4)]
     parts = [
@@ -190,7 +199,8 @@ def test_whatever_is_proved_reads_todays_price_on_every_page(seed):
         lambda at: f'<b class="{names[3]}">$4.95</b>',
     ]
     parts = chance.sample([parts[0], *chance.sample(parts[1:], 2)], 3)
-    shown = examples(lambda at, _: "".join(part(at) for part in parts))
+    gap = chance.choice(["", FAR])
+    shown = examples(lambda at, _: gap.join(part(at) for part in parts))
     spec = mend_field("price", PRICE, shown).spec
     assert spec or share
     if spec:

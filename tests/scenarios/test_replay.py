@@ -2,6 +2,8 @@
 
 import csv
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from decimal import Decimal
 
@@ -100,6 +102,36 @@ def test_a_value_from_before_a_failed_day_stands_but_is_not_confirmed(redesigned
     assert (job.rows()["LS-1002"]["_unknown"].count("price"), job.differences()) == (1, {})
     assert life(job, "LS-1002")[-2:] == [(price, None), (price, "http_error")]
     assert_the_view_agrees(job)
+
+
+def test_prices_that_have_moved_on_since_the_redesign_are_proved_by_its_first_day(job):
+    job.shop.redesigned = True
+    job.run()
+    for product in job.shop.products.values():
+        product.reduce(20)
+    assert "A repair is ready for price" in job.run().alerts[0].message
+    assert not stocktake.repair(job.source, apply=True).is_broken
+    assert job.differences() == {}
+    job.quiet_run()
+
+
+@pytest.mark.parametrize("moment", ["before the file", "before the commit"])
+def test_a_killed_repair_leaves_each_part_whole_and_the_next_one_finishes(redesigned, moment):
+    job, text, rows = redesigned, redesigned.source.read_text(), redesigned.rows()
+    script = f"""if True:
+        import os, sys, stocktake
+        renamed = os.replace
+        def die(*paths):
+            if {moment == "before the commit"}:
+                renamed(*paths)
+            os.kill(os.getpid(), 9)
+        os.replace = die
+        stocktake.repair(sys.argv[1], apply=True)"""
+    assert subprocess.run([sys.executable, "-c", script, job.source]).returncode == -9
+    assert job.rows() == rows
+    assert (job.source.read_text() == text) == (moment == "before the file")
+    assert job.command("repair", "--apply").returncode == 0
+    assert life(job, "LS-1001")[1] == (job.usual - 10, None)
 
 
 def test_a_faulty_day_is_held_by_the_gates(job):

@@ -72,7 +72,7 @@ def _replay_lines(done: Replay, file: str) -> Iterator[str]:
 
 def _repair_lines(found: Repair, file: str) -> Iterator[str]:
     if not found.mends:
-        yield "No selector is broken."
+        yield "The archived pages show nothing to repair."
     for mend in found.mends:
         subject = mend.subject if mend.edits else f"{mend.subject} is left as it is"
         yield f"{subject}: {mend.finding}."

@@ -41,12 +41,15 @@ class Demand:
         return self._busy * (1 + backlog / self._sent) >= _WORTH_SECONDS
 
 
+def is_python() -> bool:
+    """A program that embeds Python would start itself in place of a worker."""
+    return Path(sys.executable or "").name.lower().startswith("python")
+
+
 def may_use_workers(reader: Reader) -> bool:
     """A second login could end the first one's session, and the user's code stays where it is."""
     source = reader.source
-    # A program that embeds Python would start itself.
-    is_python = Path(sys.executable or "").name.lower().startswith("python")
-    return is_python and not any(
+    return is_python() and not any(
         [source.login, source.http.browser, source.parser, reader.transport]
     )
 
@@ -81,7 +84,7 @@ async def _run_worker(executor: Executor, slots: int, pace: LocalPace) -> None:
 
     theirs, ours = Pipe(duplex=False)
     with suppress(OSError, BrokenExecutor):  # the crawl only goes on without it
-        process = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(theirs,))
+        process = loky.ProcessPoolExecutor(1, initializer=start_worker, initargs=(theirs,))
         try:
             await asyncio.wrap_future(process.submit(os.getpid))
             pace.share()
@@ -104,7 +107,7 @@ def _state(pace_file: Path) -> tuple[asyncio.AbstractEventLoop, LocalPace]:
     return loop, pace
 
 
-def _start(coordinator: Any) -> None:
+def start_worker(coordinator: Any) -> None:
     def end_with_coordinator() -> None:
         with suppress(EOFError, OSError):
             coordinator.recv()

@@ -28,6 +28,13 @@ def latest_tries(ledger: Ledger, keys: Iterable[str]) -> dict[str, tuple[int, in
     return {key: (run, evidence) for key, run, evidence in rows}
 
 
+def first_try(ledger: Ledger, key: str, after: int) -> int | None:
+    """The reply of the first later run that left the item with an unknown field."""
+    sql = "SELECT evidence FROM history WHERE key = ? AND run > ? AND unknown = 1 ORDER BY run"
+    evidence: int | None = ledger.db.value(f"{sql} LIMIT 1", [key, after])
+    return evidence
+
+
 def replies_of(ledger: Ledger, run: RunHead, listings: str | None = None) -> Iterator[list[int]]:
     """The evidence of a run that has a body: all of it, or that of one route's `listings`."""
     later = "SELECT first_evidence FROM runs WHERE run > ? ORDER BY run LIMIT 1"

@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from functools import cached_property
+from itertools import islice, permutations, product
 
 from stocktake.draft import words
 from stocktake.extract import FieldReader
 from stocktake.extract.fields import Found
-from stocktake.model.text import some
 from stocktake.repair.candidates import Candidate, Grade, candidates
 from stocktake.repair.examples import Example
 from stocktake.repair.objections import Scrutiny
-from stocktake.repair.proof import FEWEST, Tally, shortfall, statement, tally
+from stocktake.repair.proof import FEWEST, REACH, Tally, shortfall, statement, tally
 from stocktake.repair.spots import Finder
 from stocktake.source.fields import Field
 
@@ -21,6 +21,7 @@ _FITTED = 60  # pages, at most
 _ROUNDS, _SEARCHED = 3, 2  # each round searches this many pages that nothing so far has read
 _KEPT = 4  # of the candidates that have one grade and read the same
 _SHORTLIST = 24
+_DISPUTES = 3  # pages looked at, of those on which two selectors differ
 _EARLIER = 6  # pages from before the redesign, which a new selector must not misread
 _HINTS = {"price": words.PRICE_HINT.pattern, "availability": words.STOCK_HINT.pattern}
 
@@ -53,6 +54,16 @@ def mend_field(
     return _Search(name, old, broken, sound, others).verdict()
 
 
+def still_reads(
+    name: str, spec: Field, latest: Sequence[Example], others: Sequence[FieldReader]
+) -> bool:
+    """Whether a definition that was proved on earlier pages holds on these, as far as they tell."""
+    reader = FieldReader(name, spec)
+    counts = tally(name, spec, latest, [one.read(reader) for one in latest])
+    is_plausible = counts.misses <= (1 - REACH) * counts.known and not counts.odd
+    return is_plausible and not Scrutiny(name, spec, latest, others).objection(reader)
+
+
 def about(name: str, spec: Field) -> re.Pattern[str]:
     """The words by which markup would call the field."""
     own = map(re.escape, words.spaced(name).split())
@@ -78,14 +89,13 @@ class _Search:
 
     def verdict(self) -> Verdict:
         if self.held_out < FEWEST:
-            known = some(self.fitted + self.held_out, "known value")
-            return Verdict(None, f"there is no proving a selector by {known}", Tally())
+            return Verdict(None, "too few of its values are known to prove a selector by", Tally())
         tried = [self._try(one, self.examples) for one in self._fit()]
         if all(one.counts.agreed < FEWEST for one in tried):
             return Verdict(None, "the new pages don't show the known values", Tally())
         tried.sort(key=lambda one: (one.counts.misses, one.candidate.grade))
         doubts = {one: self._doubt(one) for one in tried}
-        proved = self._undisputed([one for one in tried if not doubts[one]])
+        proved = self._undisputed([one for one in tried if not doubts[one]], tried)
         for one in sorted(proved, key=lambda one: (one.counts.misses, self._misreads_past(one))):
             if whole := self._with_old(self._with_check(one, proved)):
                 return Verdict(
@@ -132,32 +142,42 @@ class _Search:
         unseen = tally(self.name, spec, self.examples[self.fitted :], one.read[self.fitted :])
         if 3 * unseen.agreed < 2 * (unseen.known - unseen.unread) or unseen.agreed < FEWEST:
             return f"gives back only {unseen.agreed:,} of the values that it was not fitted on"
+        if not one.candidate.is_shown and self._is_still_shown:
+            return "gives back the known values, but visitors are shown others"
         if objection := self.scrutiny.objection(one.candidate.reader):
             return f"{statement(spec, counts).partition(';')[0]}, but what it reads {objection}"
         return None
 
-    def _undisputed(self, proved: list[_Tried]) -> list[_Tried]:
-        """Where one gives the known value and another does not, only one of them can be right."""
+    @cached_property
+    def _is_still_shown(self) -> bool:
+        """The old selector finds other values. They may be true, and the page's data stale."""
+        read = (one.read(self.old.reader) for one in self.examples[: self.fitted])
+        return any(found and found.place for found in read)
+
+    def _undisputed(self, proved: list[_Tried], tried: list[_Tried]) -> list[_Tried]:
+        """Where one gives the known value and another does not, only one of them can be right.
+
+        The other need not be proved itself: half of the prices may have been reduced.
+        """
+        rivals = [one for one in tried if one.counts.agreed >= FEWEST and not one.counts.odd]
         beaten = set()
-        for stays, moves in permutations(proved, 2):
-            for example, same, other in zip(self.examples, stays.read, moves.read, strict=True):
-                if (
-                    same
-                    and other
-                    and same.value != other.value
-                    and example.is_known(self.name, same)
-                ):
-                    is_move = self._is_move(example, other, stays.candidate, moves.candidate)
-                    beaten.add(stays if is_move else moves)
-                    break
+        for stays, moves in product(proved, dict.fromkeys([*proved, *rivals])):
+            for example, found in islice(self._disputes(stays, moves), _DISPUTES):
+                if self._is_move(example, found, stays.candidate, moves.candidate):
+                    beaten.add(stays)
+                if stays not in beaten or moves.candidate.grade == Grade.POSITION:
+                    beaten.add(moves)
         return [one for one in proved if one not in beaten]
+
+    def _disputes(self, stays: _Tried, moves: _Tried) -> Iterator[tuple[Example, Found]]:
+        for example, same, other in zip(self.examples, stays.read, moves.read, strict=True):
+            if same and other and same.value != other.value and example.is_known(self.name, same):
+                yield example, other
 
     def _is_move(self, example: Example, found: Found, stays: Candidate, moves: Candidate) -> bool:
         """Whether the item has changed, and the selector that still agrees reads a stale copy."""
-        if moves.grade == Grade.POSITION:
-            return False
         is_seen_alone = moves.is_shown and not stays.is_shown
-        if self.old.spec.type != "price":
+        if self.old.spec.type != "price" or self.old.spec.many:
             return is_seen_alone
         is_lower = found.value < example.known[self.name]
         return (is_lower or is_seen_alone) and self.scrutiny.is_new(example, found.value)

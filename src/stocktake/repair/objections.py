@@ -6,7 +6,7 @@ nothing is reduced, or a neighbour's where a range has one price.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -34,7 +34,8 @@ _NEIGHBOUR_HINT = re.compile(
 # These name the price itself as long as nothing is reduced, so only a lower one tells.
 _PLAIN_PRICE = re.compile(r"regular|standard|normal", re.IGNORECASE)
 _LINES_BESIDE = 8
-_PAGES, _SHAPES = 6, 30  # looked at closely: some at random, and one of each shape
+_DEEPEST_CUT = 11  # less than this part of a price is an instalment, even with no word to say so
+_PAGES, _SHAPES = 10, 30  # looked at closely: some at random, and one of each shape
 
 
 class Scrutiny:
@@ -52,7 +53,12 @@ class Scrutiny:
             matches = _matches(reader, example.page, example.scope)
             found = list(self._marks(reader.spec, matches, example))
             is_known = example.is_known(self._name, example.read(reader))
-            if is_known and self._old.type == "price" and self._is_undercut(example):
+            if (
+                is_known
+                and self._old.type == "price"
+                and not self._old.many
+                and self._is_undercut(example)
+            ):
                 found.append(UNDERCUT)
             if objection := next((one for one in found if one not in self._meant), None):
                 return objection
@@ -112,20 +118,54 @@ class Scrutiny:
     def _is_undercut(self, example: Example) -> bool:
         """Whatever the selector reads it from, the known price is no longer the item's."""
         if example not in self._undercut:
-            known = example.known[self._name]
-            self._undercut[example] = any(
-                _is_reduced(known, value)
-                and value not in self._fixed
-                and self.is_new(example, value)
-                for value in (*_beside(example, known), *_in_data(example))
-            )
-        return self._undercut[example]
+            known, plain = example.known[self._name], _plain_amounts(example)
+            lines = [one.line.at for one in _shown(example) if one.value == known]
+            # Where visitors aren't shown the known price at all, any other may be the item's.
+            beside = [
+                one.value
+                for one in plain
+                if not lines
+                or any(abs(one.line.at - at) <= _LINES_BESIDE for at in lines)
+                or _place(one) in self._price_places
+            ]
+            self._undercut[example] = any(self._reductions(example, [*beside, *_in_data(example)]))
+        return self._undercut[example] or self._is_general_sale
+
+    def _reductions(self, example: Example, values: Iterable[Decimal]) -> Iterator[Decimal]:
+        known = example.known[self._name]
+        lower = (value for value in values if known / _DEEPEST_CUT < value < known)
+        return (
+            value for value in lower if value not in self._fixed and self.is_new(example, value)
+        )
+
+    @cached_property
+    def _is_general_sale(self) -> bool:
+        """Whether every page has a new amount that is the same share of its price, anywhere."""
+        shares = [
+            {
+                round(20 * value / one.known[self._name])
+                for value in self._reductions(one, (a.value for a in _plain_amounts(one)))
+            }
+            for one in self._unlike
+        ]
+        return len(shares) > 2 and bool(set.intersection(*shares))
+
+    @cached_property
+    def _price_places(self) -> set[str]:
+        """Where pages show their known price. On another page, a reduced one may stand there."""
+        shown = ((one, amount) for one in self._unlike for amount in _shown(one))
+        return {_place(amount) for one, amount in shown if amount.value == one.known[self._name]}
+
+    @cached_property
+    def _unlike(self) -> list[Example]:
+        """A few whole pages, of items with different prices."""
+        priced = {str(one.known[self._name]): one for one in self._examples[: 2 * _PAGES]}
+        return [one for one in priced.values() if one.scope is None][:_PAGES]
 
     @cached_property
     def _fixed(self) -> set[Decimal]:
         """Amounts that pages show whatever their item costs, such as a charge for delivery."""
-        priced = {str(one.known[self._name]): one for one in self._examples[: 2 * _PAGES]}
-        pages = [one for one in priced.values() if one.scope is None][:_PAGES]
+        pages = self._unlike
         seen = Counter(value for one in pages for value in {a.value for a in one.page.amounts})
         return {value for value, count in seen.items() if count == len(pages) > 2}
 
@@ -139,7 +179,7 @@ def _shape(match: Match, example: Example) -> str:
     if match.element is not None and match.is_text:
         around = lineage(match.element, 3)
         texts = [spoken(node) for node in around if len(node.text) < 2_000]
-        amounts = [len(words.MONEY.findall(text)) for text in texts]
+        amounts = [len(set(words.MONEY.findall(text))) for text in texts]
         return f"{amounts} {[node.tag for node in around]} {list(map(hints, around[:2]))}"
     if example.page.is_json:
         return str(len(set(_in_data(example))))
@@ -185,23 +225,30 @@ def _names_former(names: str) -> bool:
     return bool(words.FORMER_HINT.search(_PLAIN_PRICE.sub("", names)))
 
 
-def _beside(example: Example, known: Any) -> Iterator[Decimal]:
-    """The amounts near where a visitor sees the known price, but for charges and unit prices."""
+def _place(amount: Amount) -> str:
+    return str([(node.tag, node.attr("class")) for node in lineage(amount.element, 4)])
+
+
+def _shown(example: Example) -> list[Amount]:
+    """The amounts in the item's own part of the page."""
     page, row = example.page, example.scope.value if example.scope else None
     if page.is_json or isinstance(row, dict):
-        return
+        return []
     if row is None:
-        own = [one for one in page.amounts if not page.view.part(one.element)]
-    else:
-        own = [one for one in page.amounts if row in lineage(one.element, 12)]
-    lines = [one.line.at for one in own if one.value == known]
-    for one in own:
-        if any(abs(one.line.at - at) <= _LINES_BESIDE for at in lines):
-            names = " ".join(map(hints, prices.wrappers_of(one)))
-            said = words.PERCENT_OFF.sub("", f"{prices.label_of(page.view, one)} {one.line.text}")
-            is_other = words.OTHER_AMOUNT_HINT.search(names) or words.OTHER_AMOUNT.search(said)
-            if not (is_other or prices.is_qualified(page.view, one)):
-                yield one.value
+        return [one for one in page.amounts if not page.view.part(one.element)]
+    return [one for one in page.amounts if row in lineage(one.element, 12)]
+
+
+def _plain_amounts(example: Example) -> list[Amount]:
+    """Without charges, instalments and unit prices."""
+    return [one for one in _shown(example) if not _is_other(one, example.page)]
+
+
+def _is_other(amount: Amount, page: Archived) -> bool:
+    names = " ".join(map(hints, prices.wrappers_of(amount)))
+    said = words.PERCENT_OFF.sub("", f"{prices.label_of(page.view, amount)} {amount.line.text}")
+    is_charge = words.OTHER_AMOUNT_HINT.search(names) or words.OTHER_AMOUNT.search(said)
+    return bool(is_charge) or prices.is_qualified(page.view, amount)
 
 
 def _in_data(example: Example) -> Iterator[Decimal]:
@@ -213,11 +260,3 @@ def _in_data(example: Example) -> Iterator[Decimal]:
         is_price = words.PRICE_HINT.search(names) or words.SALE_HINT.search(names)
         if is_price and not is_other and re.fullmatch(r"\d{1,12}(\.\d+)?", str(value)):
             yield Decimal(value)
-
-
-def _is_reduced(known: Decimal, value: Decimal) -> bool:
-    """A third or less of the price, to the cent, is an instalment."""
-    if not known / 10 < value < known:
-        return False
-    parts = round(known / value)
-    return parts < 3 or abs(known - value * parts) > Decimal("0.01") * parts

@@ -45,8 +45,7 @@ class Replaying:
         self, ledger: Ledger, names: Collection[str], proved: Collection[str] = ()
     ) -> None:
         self._ledger, self._source, self._names, self._proved = ledger, ledger.source, names, proved
-        self._extractor = Extractor(ledger.source)
-        self._parsers = parsers_of(ledger.source, self._extractor)
+        self._parsers = parsers_of(ledger.source, Extractor(ledger.source))
         self._reread, self._run = recovered.Reread(ledger), ledger.runs.latest() + 1
         self._volatile = {name for name, spec in ledger.source.fields.items() if spec.volatile}
         self._versions = cache(ledger.runs.parser_versions)
@@ -58,9 +57,10 @@ class Replaying:
     def replay(self, after: int, clock: Callable[[], float]) -> Replay:
         """Of the runs that follow run `after`."""
         ledger, runs = self._ledger, self._ledger.runs
-        reader = Rereader(ledger, self._extractor, self._reread)
         numbers = sorted(n for kind in recovered.OBSERVING for n in runs.of_kind(kind) if n > after)
-        sizes = {n: size for n in numbers if (size := reader.read(runs.head(n), self._reparsed(n)))}
+        with Rereader(ledger, self._reread) as reader:
+            sizes = {n: reader.read(runs.head(n), self._reparsed(n)) for n in numbers}
+        sizes = {run: size for run, size in sizes.items() if size}
         done = Replay(source=self._source.name, pages=reader.pages)
         if not sizes:
             return done
@@ -93,9 +93,10 @@ class Replaying:
         for keys in islice(self._reread.keys(run), _TRIAL_BATCHES):
             items = self._ledger.items.get(keys)
             for key, sightings in self._reread.of(run, items).items():
-                gates.count(
-                    key, items[key], merge(key, items[key], sightings, self._volatile, True)
-                )
+                seen = merge(key, item := items[key], sightings, self._volatile, True)
+                # Where a proved selector reads is a known place, however many values have moved.
+                item.values |= {n: v for n in self._proved if (v := seen.values.get(n)) is not None}
+                gates.count(key, item, seen)
         gates.judge(partial(self._reread.of, run), self._proved)
         gates.learn(defaultdict(FieldCounts))
         for name in filter(gates.held_parsers.__contains__, self._names):

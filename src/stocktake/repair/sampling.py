@@ -11,7 +11,7 @@ from stocktake.extract import FieldReader, Match, Selector, canonical_url, key_o
 from stocktake.extract.links import targets
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import archived_reply, captures
-from stocktake.ledger.recovered import latest_tries, replies_of
+from stocktake.ledger.recovered import first_try, latest_tries, replies_of
 from stocktake.model.http import Response
 from stocktake.model.items import Item
 from stocktake.model.staged import Capture
@@ -23,7 +23,7 @@ from stocktake.source.secrets import Secrets
 # What a redesign leaves behind. A page that has lost its key counts as another item's.
 BROKEN = "selector_missing", "invalid", "conflict", "wrong_item", "held"
 _ITEMS, _SOUND = 1_000, 50  # drawn for each field that is in doubt, and of those that are not
-_BYTES, _FEWEST = 12_000_000, 40  # pages are read up to this size, but never fewer than these
+_BYTES, _FEWEST = 8_000_000, 40  # pages are read up to this size, but never fewer than these
 _LISTINGS, _LISTING_BYTES = 20, 3_000_000
 
 
@@ -42,6 +42,7 @@ class Sorted:
 
     broken: list[Example] = field(default_factory=list)
     sound: list[Example] = field(default_factory=list)
+    never_read: int = 0  # items that must have a value, and have never had one
 
     def add(self, reader: FieldReader, sighted: Sighted) -> None:
         name, item = reader.name, sighted.item
@@ -50,6 +51,8 @@ class Sorted:
         if example.is_known(name, found):
             if found or not reader.spec.required:
                 self.sound.append(example)
+            else:
+                self.never_read += _is_unknown(item, name)
         elif name in item.values and (
             _is_misread(item, name) if found else _is_unknown(item, name)
         ):
@@ -95,20 +98,21 @@ class Sample:
         turns = sorted((at, key) for keys in drawn.values() for at, key in enumerate(keys))
         return list(dict.fromkeys(key for _, key in turns)) if any(drawn) else []
 
-    def _item_pages(self) -> list[tuple[Item, Archived]]:
-        items = self._ledger.items.get(self._drawn)
-        failed = latest_tries(self._ledger, self._drawn)
+    def _item_pages(self, first_unread: str | None) -> list[tuple[Item, Archived]]:
+        ledger, items = self._ledger, self._ledger.items.get(self._drawn)
+        failed = latest_tries(ledger, self._drawn)
         found: list[tuple[Item, Archived]] = []
         size = 0
-        for key in self._drawn:
-            item = items[key]
+        for item in map(items.__getitem__, self._drawn):
             reasons = item.flags.unknown.values() if item.flags else ()
             if reasons and not any(reason in BROKEN for reason in reasons):
                 continue
-            latest = max(
-                (failed.get(key) or (0, 0))[1] or 0, item.last.evidence if item.last else 0
+            number = max(
+                failed.get(item.key, (0, 0))[1] or 0, item.last.evidence if item.last else 0
             )
-            capture = captures(self._ledger.db, [latest]).get(latest)
+            if first_unread and (confirmation := item.confirmation(first_unread)):
+                number = first_try(ledger, item.key, confirmation.run) or number
+            capture = captures(ledger.db, [number]).get(number)
             reply = self._reply(capture) if capture and capture.route is None else None
             if reply and reply.status == 200:
                 found.append((item, Archived(reply)))
@@ -131,9 +135,10 @@ class Sample:
                 found.append(Archived(reply))
         return found
 
-    def on_pages(self, source: Source) -> Iterator[Sighted]:
+    def on_pages(self, source: Source, first_unread: str | None = None) -> Iterator[Sighted]:
+        """The items' latest pages, or the first on which a field was no longer read."""
         family = _Family(source, source.fields)
-        for item, page in self._item_pages():
+        for item, page in self._item_pages(first_unread):
             scope = family.variants(page, None).get(item.key) if source.item.variants else None
             if scope or not source.item.variants:
                 yield self._sighted(item, page, scope, None)

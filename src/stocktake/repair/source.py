@@ -16,7 +16,7 @@ from stocktake.model.pages import Listing
 from stocktake.model.routes import RouteOutcome
 from stocktake.model.text import some
 from stocktake.repair.examples import Archived
-from stocktake.repair.fields import mend_field
+from stocktake.repair.fields import Verdict, mend_field, still_reads
 from stocktake.repair.rows import Rows, mend_rows
 from stocktake.repair.sampling import Sample, Sighted, Sorted
 from stocktake.source.fields import Field
@@ -120,7 +120,9 @@ class Mending:
         # A sale price comes first, as it explains the lower amount beside the regular one.
         for name, route in sorted(examples, key=lambda where: self._definition(*where).required):
             own = examples[name, route]
-            if own.broken and (mend := self._mend_field(name, route, own)):
+            if (own.broken or own.never_read > len(own.sound)) and (
+                mend := self._mend_field(name, route, own)
+            ):
                 yield mend
 
     def _sightings(
@@ -147,6 +149,8 @@ class Mending:
         ]
         old = self._definition(name, route)
         verdict = mend_field(name, old, examples.broken, examples.sound, others)
+        if verdict.spec is None and any(one.scope is None for one in examples.broken):
+            verdict = self._by_first_pages(name, old, examples, others) or verdict
         if verdict.spec is None and self._sample.doubted[name] < _NOTICEABLE * self._sample.active:
             return None
         return Mend(
@@ -156,6 +160,23 @@ class Mending:
             finding=verdict.said,
             known=verdict.counts.known,
             reproduced=verdict.counts.agreed,
+        )
+
+    def _by_first_pages(
+        self, name: str, old: Field, latest: Sorted, others: list[FieldReader]
+    ) -> Verdict | None:
+        """Prices move on while a field is broken, so the redesign's first day may prove more."""
+        first, reader = Sorted(), FieldReader(name, old)
+        for one in self._sample.on_pages(self.source, first_unread=name):
+            first.add(reader, one)
+        bodies = {one.page.response.body for one in latest.broken}
+        if all(one.page.response.body in bodies for one in first.broken):
+            return None
+        verdict = mend_field(name, old, first.broken, latest.sound, others)
+        if not (verdict.spec and still_reads(name, verdict.spec, latest.broken, others)):
+            return None
+        return Verdict(
+            verdict.spec, f"{verdict.said}, on the first pages that were unread", verdict.counts
         )
 
     def _definition(self, name: str, route: str | None) -> Field:
