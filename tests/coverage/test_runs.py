@@ -5,7 +5,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from support.shop import ROUTES, Reply, Shop, redirect, server_error, soft_404, status
+from support.shop import ROUTES, Reply, Shop, redirect, rewrite, server_error, soft_404, status
 
 import stocktake
 
@@ -89,6 +89,21 @@ def test_a_route_that_has_only_the_head_of_the_other_is_refused(shop, tmp_path):
     assert "100% of the first third of search and 0% of its last" in coverage.reason
 
 
+def test_a_total_may_count_sold_out_items_that_its_route_drops(shop, tmp_path):
+    source = shop.source(tmp_path, ("search",))
+    stocktake.run(source)
+    shop.faults["/search"] = rewrite(r'(class="total">\D*)\d+', r"\g<1>210")
+    skus = list(shop.products)
+    hide(shop, skus[:19])
+    for sku in skus[:19]:
+        shop.products[sku].in_stock = False
+    report = stocktake.run(source)
+    assert (report.alerts, report.coverage.grade) == ([], "corroborated")
+    assert "sold out" in of_kind(report.notices, "route_incomplete")[0].message
+    hide(shop, skus[19:29])
+    assert of_kind(stocktake.run(source).alerts, "route_incomplete")
+
+
 def test_sold_out_items_that_leave_the_search_are_no_loss(shop, tmp_path):
     source = shop.source(tmp_path, BOTH, extra=FLOOR)
     stocktake.run(source)
@@ -107,7 +122,7 @@ def test_a_dark_category_alerts_until_it_is_back(shop, tmp_path):
         report = stocktake.run(source)
         drops = of_kind(report.alerts, "segment_drop")
         assert [(drop.segment, drop.cause) for drop in drops] == [("Garden", "collection")]
-        assert of_kind(report.alerts, "sentinel")
+        assert of_kind(report.notices, "sentinel") and report.coverage.refuted
     shop.dark.clear()
     assert stocktake.run(source).alerts == []
 

@@ -8,6 +8,7 @@ from support.job import causes, kinds
 from support.postgres import on_both_databases
 from support.shop import ROUTES, redirect, rewrite, server_error, soft_404, status
 
+import stocktake
 from stocktake.demo.products import Product
 
 pytestmark = on_both_databases
@@ -83,6 +84,19 @@ def test_a_listing_that_breaks_off_retires_nothing(collected):
     for _ in range(3):
         assert "route_incomplete" in kinds(job.run().alerts)
     assert (set(job.statuses().values()), job.differences()) == ({"unseen"}, {})
+
+
+def test_a_new_cap_retires_nothing_until_a_review_takes_it_for_the_end(new_job):
+    job = new_job(60, routes={"api": ROUTES["api"].replace('total = "json:total"', "")})
+    job.shop.faults["/api/products"] = rewrite(r'"total":\d+,', "")
+    job.quiet_run()
+    job.shop.cap = 48
+    for _ in range(3):
+        [alert] = [alert for alert in job.run().alerts if alert.kind == "route_incomplete"]
+    assert (set(job.statuses().values()), job.differences()) == ({"unseen"}, {})
+    stocktake.review(job.source, verdict="accept", alert=alert.id, db=job.db, clock=job.clock)
+    assert all(job.run().routes["api"].complete for _ in range(2))
+    assert set(job.statuses().values()) == {"gone"}
 
 
 def test_a_reply_that_says_it_is_partial_retires_nothing(new_job):

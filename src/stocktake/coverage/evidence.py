@@ -1,13 +1,14 @@
 """From what a run's routes listed to the counts that its coverage is stated from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from stocktake.coverage.cells import on_all, regrouped
 from stocktake.coverage.grades import TOLERANCE
 from stocktake.discover.site import is_few
+from stocktake.model.alerts import Alert
 from stocktake.model.coverage import Cells, Counts, Group, Mark, SegmentCounts
 from stocktake.model.routes import RouteOutcome
 from stocktake.source import Source
@@ -168,6 +169,17 @@ class Evidence:
             if group.state == "sold_out":
                 figures[group.segment]["listed"] += group.count
         return {name: Mark(**counts) for name, counts in figures.items()}
+
+
+def excused(alerts: Iterable[Alert], explained: Container[str | None]) -> list[Alert]:
+    """A route that falls short only by sold-out items is a notice. See `Evidence.is_explained`."""
+    why = "The rest are known items that sold out, which the site counts and doesn't list."
+    return [
+        replace(alert, message=f"{alert.message} {why}", next_step="", tell="never")
+        if alert.kind == "route_incomplete" and alert.route in explained
+        else alert
+        for alert in alerts
+    ]
 
 
 def recounted(counts: Counts, segments: dict[str, SegmentCounts]) -> Counts:

@@ -33,6 +33,7 @@ class Assessment(Struct):
     watch: Watch
     alerts: list[Alert]
     notices: list[Alert]
+    explained: set[str]  # routes that lack only sold-out items
 
 
 def assess_coverage(
@@ -75,7 +76,8 @@ def assess_coverage(
     # A scope that waits for review may be a typo, and must neither end a baseline nor begin one.
     if items.excluded.count:
         watch = earlier
-    return Assessment(coverage, watch, [*alerts, *missing, *short], notices)
+    explained = set(filter(evidence.is_explained, evidence.routes))
+    return Assessment(coverage, watch, [*alerts, *missing, *short], notices, explained)
 
 
 def _rank_figures(ledger: Ledger, evidence: Evidence, counts: Counts) -> dict[str, Thirds]:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from stocktake.collect.collected import Collected
 from stocktake.coverage.drops import fewest_usual
+from stocktake.coverage.evidence import excused
 from stocktake.decide import findings
 from stocktake.decide.alerts import sort_alerts
 from stocktake.decide.counts import Counts
@@ -86,7 +87,7 @@ def assess(
         notices += _note_scope(memory, collected.scope_version, counts, run)
         found = assess_coverage(ledger, run.run, collected, counts, capped, memory.watch)
         report.coverage, memory.watch = found.coverage, found.watch
-        alerts, notices = alerts + found.alerts, notices + found.notices
+        alerts, notices = excused(alerts, found.explained) + found.alerts, notices + found.notices
     report.alerts, report.notices = sort_alerts(alerts, notices, memory, run.full)
     return report
 
