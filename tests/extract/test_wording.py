@@ -91,6 +91,13 @@ def test_a_word_for_millions_is_applied_in_its_locale_and_refused_elsewhere(loca
     assert price(f"{millions} EUR", locale=locale) == 3_000_000
 
 
+def test_millions_as_shops_write_them():
+    texts = {"£1.5m": "en_GB", "1,5 Mio. €": "de_DE", "150万円": "ja_JP", "₹15 L": "en_IN"}
+    assert [price(text, locale=locale) for text, locale in texts.items()] == [1_500_000] * 3 + [
+        INVALID
+    ]
+
+
 def test_no_made_up_word_passes_unnoticed():
     rng = random.Random(12)
     for _ in range(300):

@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 from support.job import causes, kinds
+from support.shop import rewrite
 
 import stocktake
 from stocktake.source import load_source
@@ -81,6 +82,17 @@ def test_a_label_on_most_items_passes_unless_it_comes_with_new_values(catalog):
         row["price"] = f"${90 + n}.00 deposit"
     assert causes(shop.run()) == {("price", "wording")}
     assert shop.item(0)["price"] == 100
+
+
+def test_a_used_offer_does_not_take_a_new_ones_place(new_job):
+    job = new_job(fields={"price": '{ select = "jsonld:Product.offers.price", type = "price" }'})
+    used = rewrite('"price":', '"itemCondition": "https://schema.org/UsedCondition", "price":')
+    job.shop.spoil(used, "LS-1001")
+    job.quiet_run()
+    job.shop.spoil(used, "LS-1002")
+    job.shop.products["LS-1002"].price -= 1
+    (alert,) = job.run().alerts
+    assert (alert.cause, alert.keys) == ("wording", ("LS-1002",))
 
 
 def test_a_large_first_run_is_gated_to_its_end(catalog):

@@ -65,13 +65,19 @@ def terms_of(offer: dict[str, Any]) -> str:
     return ""
 
 
+def condition_of(offer: dict[str, Any]) -> str:
+    """Such as "[UsedCondition]". Nothing for a new item."""
+    name = _name(offer.get("itemCondition"))
+    return "" if name.lower() in ("", "newcondition", "new") else f"[{name[:40]}]"
+
+
 def rank_of(offer: dict[str, Any]) -> tuple[bool, bool, bool, bool]:
     """Lowest for one new item, sold to anyone."""
     quantity = offer.get("eligibleQuantity")
     least = quantity.get("minValue") if isinstance(quantity, dict) else None
     return (
         bool(terms_of(offer)),
-        _name(offer.get("itemCondition")).lower() not in ("", "newcondition", "new"),
+        bool(condition_of(offer)),
         str(least or 1) not in ("1", "1.0") or "referenceQuantity" in offer,
         _name(offer.get("priceType")) == "RegularPrice",
     )

@@ -3,7 +3,7 @@
 from turbohtml import Element
 
 from stocktake.extract.elements import text_of
-from stocktake.extract.marking import STRUCK, rank_of, struck_around, terms_of
+from stocktake.extract.marking import STRUCK, condition_of, rank_of, struck_around, terms_of
 from stocktake.extract.normalise import Normaliser, currency_among
 from stocktake.extract.prices import currency_in
 from stocktake.extract.selectors import Match
@@ -18,7 +18,8 @@ def chosen(
         return matches, ""
     if matches[0].graph is not None:
         matches = _best_offers(matches, normaliser.currency) if len(matches) > 1 else matches
-        return matches, terms_of(matches[0].owner or {}) if spec.type == "price" else ""
+        offer = (matches[0].owner or {}) if spec.type == "price" else {}
+        return matches, terms_of(offer) or condition_of(offer)
     return _not_struck(matches) if spec.type == "price" else (matches, "")
 
 

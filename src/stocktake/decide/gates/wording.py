@@ -54,7 +54,7 @@ class Wording(Gate):
         for words in self._carriers.keys() - self._usual:
             if self._is_the_sites_label(words):
                 self._usual.add(words)
-                self._tell(f"Most values of {name} stand beside {words!r}, so it passes.")
+                self._tell(f"{words!r} is usual beside the values of {name}, so it passes.")
         if is_new and (old := (+self._unchanged).keys() - self._usual):
             self._inherited = set(sorted(old)[:_KEPT])
             count = some(sum(self._unchanged[words] for words in old), "stored value")
@@ -68,6 +68,8 @@ class Wording(Gate):
     def _is_the_sites_label(self, words: str) -> bool:
         field, count = self.field, self._carriers[words]
         stored = field.observed.total()
+        if _is_condition(words) and self._unchanged[words] >= _LEAST:
+            return True  # the catalog has used items of its own
         if count < _LEAST or count * 2 <= stored + self._new:
             return False
         is_earlier_price = words.startswith("(") or "was" in words.split()
@@ -87,6 +89,8 @@ class Wording(Gate):
             return False
         if words in self._inherited and change.value == change.previous:
             return False
+        if _is_condition(words) and change.previous in (None, change.value):
+            return False  # it matters only if a used offer may have taken a new one's place
         self._held[words] += 1
         return True
 
@@ -115,6 +119,10 @@ def _words_of(change: Change) -> str | None:
     source = change.seen.source_of(change.name)
     wordings = source.layout.wordings if source and source.layout else None
     return dict(wordings).get(change.name) if wordings else None
+
+
+def _is_condition(words: str) -> bool:
+    return words.startswith("[")
 
 
 def _listed(counts: Counter[str], among: set[str]) -> str:
