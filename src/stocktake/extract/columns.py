@@ -41,12 +41,7 @@ class Column:
         if steps is None or len(reader.selectors) > 1:
             self._read_rest(None)
             return
-        owners: list[Any] = rows
-        for step in steps[:-1]:
-            owners = [_member(owner, step) for owner in owners]
-        if len(steps) > 1:
-            owners = [owner if type(owner) is dict else {} for owner in owners]
-        name = steps[-1]
+        owners, name = _owners(rows, steps[:-1]), steps[-1]
         cells = list(map(dict.get, owners, repeat(name), repeat(_ABSENT)))
         if spec.type == "price" and any(map(set().union(*owners).__contains__, CURRENCY_MEMBERS)):
             self.currencies = list(map(currency_among, owners))
@@ -67,12 +62,16 @@ class Column:
             read = partial(normaliser.from_text, page=self._page)
             table = {text: _tried(read, text) for text in set(texts)}
             return [table[text] for text in texts]
+        return self._clean_numbers(cells)
+
+    def _clean_numbers(self, cells: list[Any]) -> list[Any]:
+        spec, normaliser = self._reader.spec, self._reader.normaliser
         numbers = _numbers(cells, reads_text=normaliser.decimal_mark != ",")
         if spec.currency and self.currencies:
             allowed = (None, normaliser.currency)
             pairs = zip(numbers, self.currencies, strict=True)
             numbers = [number if code in allowed else _SKIP for number, code in pairs]
-        if spec.scale is not None or spec.min is not None or spec.max is not None:
+        if (spec.scale, spec.min, spec.max) != (None, None, None):
             return [_tried(normaliser.bounded, number) for number in numbers]
         if spec.type == "price":
             return [n if n is not _SKIP and n > 0 else _SKIP for n in numbers]
@@ -101,6 +100,12 @@ class Column:
 
     def _read(self, at: int) -> Found | Unknown:
         return self._reader.read(self._page, Match(self._rows[at]))
+
+
+def _owners(rows: list[Any], steps: tuple[str | int, ...]) -> list[Any]:
+    for step in steps:
+        rows = [_member(row, step) for row in rows]
+    return [row if type(row) is dict else {} for row in rows] if steps else rows
 
 
 def _member(value: Any, step: str | int) -> Any:
@@ -145,6 +150,10 @@ def _numbers(cells: list[Any], *, reads_text: bool) -> list[Any]:
             (Decimal(c) if "." in c else int(c)) if type(c) is str and _PLAIN_NUMBER(c) else c
             for c in cells
         ]
+    return _in_one_spelling(cells)
+
+
+def _in_one_spelling(cells: list[Any]) -> list[Any]:
     normalised = EXACT.normalize
     return [
         (whole if (whole := int(cell)) == cell else normalised(cell))

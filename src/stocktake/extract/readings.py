@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 from stocktake.extract.columns import Column
@@ -63,12 +64,13 @@ class ItemReader:
             self._reading([shared.get(f.name) or f.read(page, scope) for f in self.fields])
             for scope in whole
         ]
-        has_none = len(scopes) < 2 and not any(reading.key for reading in readings)
+        keys = list(map(attrgetter("key"), readings))
+        has_none = len(scopes) < 2 and not any(keys)
         if has_none and (simple := self._simple(page, parent)):
             return [simple], self.variants.may_be_capped(0, page, parent) or page.may_be_cut
         capped = (
             self.variants.may_be_capped(len(scopes), page, parent)
-            or not all(reading.key for reading in readings)
+            or not all(keys)
             or (parent is None and may_have_more(scopes, page))
         )
         return readings, capped
@@ -98,17 +100,20 @@ class ItemReader:
             ]
         readings = list(map(Reading, keys, tables))
         for name, column in zip(self._names, columns, strict=True):
-            for reading, code in zip(readings, column.currencies, strict=False):
-                if code:
-                    reading.currencies = (reading.currencies or {}) | {name: code}
-            for at, result in column.irregular.items():
-                _note(readings[at], name, result)
-            if name in self._prices and not column.currencies:
-                for reading in readings:
-                    _add_currency(reading, name)
+            self._note_column(readings, name, column)
         for reading in readings if len(self.key) > 1 else ():
             reading.key = key_of(reading.values, self.key)
         return readings
+
+    def _note_column(self, readings: list[Reading], name: str, column: Column) -> None:
+        for reading, code in zip(readings, column.currencies, strict=False):
+            if code:
+                reading.currencies = (reading.currencies or {}) | {name: code}
+        for at, result in column.irregular.items():
+            _note(readings[at], name, result)
+        if name in self._prices and not column.currencies:
+            for reading in readings:
+                _add_currency(reading, name)
 
     def _reading(self, results: list[Found | Unknown]) -> Reading:
         reading = Reading("", {})

@@ -116,21 +116,27 @@ def explain(ledger: Ledger, key: str, names: Sequence[str], as_of: int | None) -
     taken = {(event.run, event.field) for event, _ in told}
     for name in names:
         confirmed = _confirmation(ledger, past[-1], item, name, as_of)
-        written_in = max((e.run for e, _ in told if _writes(e, name)), default=0)
-        if confirmed and confirmed[0] > written_in and (confirmed[0], name) not in taken:
-            value = past[-1].values.get(name)
-            same = _observed(confirmed[0], name, "unchanged", value, value)
-            if name in prices:
-                same.currency = same.previous_currency = _currency(past[-1], name, prices)
-            told.append((same, confirmed[1]))
+        if (
+            confirmed
+            and confirmed[0] > _last_written(told, name)
+            and (confirmed[0], name) not in taken
+        ):
+            told.append((_unchanged(past[-1], confirmed[0], name, prices), confirmed[1]))
     _attach_evidence(ledger, told)
     order = {name: at for at, name in enumerate(names)}
     events = sorted((event for event, _ in told), key=lambda e: (e.run, order[e.field]))
     return Why(key, past[-1].status, {name: past[-1].values.get(name) for name in names}, events)
 
 
-def _writes(event: Observed, name: str) -> bool:
-    return event.field == name and event.decision == "changed"
+def _last_written(told: Sequence[tuple[Observed, int | None]], name: str) -> int:
+    return max((e.run for e, _ in told if e.field == name and e.decision == "changed"), default=0)
+
+
+def _unchanged(past: Past, run: int, name: str, prices: _Prices) -> Observed:
+    event = _observed(run, name, "unchanged", past.values.get(name), past.values.get(name))
+    if name in prices:
+        event.currency = event.previous_currency = _currency(past, name, prices)
+    return event
 
 
 def _observed(
