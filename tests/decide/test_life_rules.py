@@ -1,8 +1,16 @@
 """When an item is live, unseen or gone, on plain values."""
 
 import pytest
+from msgspec.structs import replace
 
-from stocktake.decide.life import Census, Circumstances, fate, is_due_for_recheck
+from stocktake.decide.life import (
+    Census,
+    Circumstances,
+    fate,
+    is_due_for_recheck,
+    is_listed,
+    is_refuted,
+)
 from stocktake.decide.merge import Seen
 from stocktake.model.items import Confirmation, Flags, Item, Sighting
 from stocktake.model.observation import Unknown
@@ -46,6 +54,7 @@ def answered(answer, routes):
         (True, "soft soft other other", "live live live live"),
         (False, "soft other", "unseen gone"),
         (False, "soft 500 soft", "unseen unseen unseen"),
+        (False, "soft 404", "unseen gone"),
         (False, "500 500 500", "unseen unseen unseen"),
     ],
 )
@@ -88,3 +97,61 @@ def test_an_unlisted_item_rests_only_when_long_sold_out(stock, days_unlisted, da
     item = Item("A", {"sku": "A", "stock": stock}, last=Confirmation(1, -days_unread * DAY, 1))
     item.flags = Flags(unlisted_since=-days_unlisted * DAY)
     assert is_due_for_recheck(SOURCE, item, 0) == is_due
+
+
+@pytest.mark.parametrize("earlier", ["dead", "displaced", "absent"])
+@pytest.mark.parametrize("answer", ["404", "soft"])
+def test_an_unlisted_item_that_had_a_sign_already(earlier, answer):
+    item = Item("A", {"sku": "A"}, address="/a", flags=Flags(sign=earlier))
+    life = fate(SOURCE, item, answered(answer, 0)[0], Circumstances(run=2, at=0))
+    assert (life.status == "gone") == (answer == "404" or earlier != "absent")
+
+
+def test_absence_is_no_sign_while_something_else_can_speak():
+    run, item = Circumstances(run=2, at=0, listings_complete=True), Item("A", {"sku": "A"})
+    assert fate(SOURCE, item, Seen(), run).sign == "absent"
+    assert fate(SOURCE, item, Seen(), replace(run, capped_families=frozenset([b"x"]))).sign
+    assert fate(SOURCE, item, Seen(routes=1), run).sign is None
+    assert fate(SOURCE, item, Seen(best=Sighting("A", "page")), run) == fate(
+        SOURCE, item, Seen(1), run
+    )
+    item.address = "/a"
+    assert fate(SOURCE, item, Seen(), run).sign is None
+    assert fate(SOURCE, item, Seen(), replace(run, rechecked=False)).sign == "absent"
+
+
+def test_an_item_under_a_former_key_waits_for_a_review():
+    assert fate(SOURCE, Item("old", {"sku": "A"}), Seen(), Circumstances(run=2, at=0)).excluded
+
+
+def test_a_listed_address_that_shows_others_lists_no_variant_and_no_former_key():
+    (seen, _), run = answered("other", 1), Circumstances(run=2, at=0)
+    variants = replace(SOURCE, item=replace(SOURCE.item, variants="li"))
+    assert is_listed(SOURCE, seen, run)
+    assert not is_listed(SOURCE, seen, replace(run, scope_changed=True))
+    assert not is_listed(variants, seen, run)
+    assert is_listed(variants, answered("500", 1)[0], run)
+    seen.failed.redirected = True
+    assert is_listed(variants, seen, run)
+
+
+def test_the_census_counts_signs_and_silence_but_not_what_left_the_scope():
+    census, run = Census(), Circumstances(run=2, at=0)
+    item = Item("A", {"sku": "A"}, address="/a")
+    for answer, routes in ("404", 1), ("404", 0), ("500", 0), ("500", 1):
+        census.add(SOURCE, item, answered(answer, routes)[0], run)
+    census.add(SOURCE, item, answered("500", 0)[0], replace(run, scope_changed=True))
+    item.flags = Flags(vanished=True)
+    for seen in Seen(), Seen(1, best=Sighting("A", "page")):
+        census.add(SOURCE, item, seen, run)
+    assert census == Census(active=7, with_signs=2, unreachable=1, still_vanished=1)
+
+
+def test_a_live_item_is_refuted_by_its_own_address_alone():
+    def refuted(flags, status="live", address="/a"):
+        return is_refuted(SOURCE, Item("A", {}, status, address=address, flags=flags))
+
+    dead = Flags(sign="dead")
+    assert refuted(dead) and refuted(Flags(unknown={"sku": "wrong_item"}))
+    assert not (refuted(None) or refuted(Flags(unknown={"sku": "timeout"})))
+    assert not (refuted(dead, "unseen") or refuted(dead, address=None))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from stocktake.decide.gates import Gates
 from stocktake.decide.life import Circumstances
-from stocktake.decide.merge import merge
+from stocktake.decide.merge import merge, segment_of
 from stocktake.decide.settle import Judge
 from stocktake.model.items import Confirmation, Flags, Hold, Item, Sighting
 from stocktake.model.memory import Memory
@@ -40,11 +40,12 @@ def failed(reason="timeout", status=None, routes=1, address="/a"):
     return Sighting("A", "failed", routes, 8, 3, None, None, why, address, status)
 
 
-def settle(item, *sightings, fields=None, held_parsers=(), **circumstances):
+def settle(item, *sightings, fields=None, held_parsers=(), stops=None, **circumstances):
     source = load_source({"name": "s", "item": {"key": "sku"}, "fields": FIELDS | (fields or {})})
     run = Circumstances(run=2, at=NOW, **circumstances)
     gates = Gates(source, Memory(), {}, run)
     gates.held_parsers = set(held_parsers)
+    gates.holds = lambda *_: stops or {}
     volatile = [name for name, spec in source.fields.items() if spec.volatile]
     return Judge(source, gates, run).settle(
         merge("A", item, sightings, volatile, run.listings_complete)
@@ -240,3 +241,70 @@ def test_a_vanished_item_waits_until_the_outage_is_over(is_over, status):
     dead = failed("not_found", 404, routes=0)
     assert settle(vanished, dead, outage_over=is_over).item.status == status
     assert settle(vanished, page()).item.flags is None
+
+
+def test_what_a_gate_stops_is_neither_written_nor_confirmed():
+    hold = Hold(2, "drift", THEN)
+    for item, price in (known(), 2), (known(), 20), (None, 2):
+        outcome = settle(item, page(price=price), stops={"price": hold})
+        assert outcome.item.values.get("price") == (item and 20)
+        assert (outcome.item.flags.held, unknown(outcome)) == ({"price": hold}, {"price": "held"})
+    doubted = settle(known(), page(price=2), stops={"price": Unknown("conflict")})
+    assert (unknown(doubted), doubted.item.flags.held) == ({"price": "conflict"}, {})
+
+
+def test_a_required_field_that_was_never_shown_is_unknown_on_every_run():
+    outcome = settle(None, page(price=MISSING))
+    assert outcome.item.flags == Flags(unknown={"price": "selector_missing"})
+    assert settle(outcome.item, page(price=MISSING)).entry is not None
+
+
+def test_an_item_that_leans_on_several_sightings_is_always_decided():
+    item = known(values={"sku": "A", "price": 20, "note": "n"})
+    assert settle(item, row(note="n"), page()).digest == 0
+    assert settle(item, row(note="n"), failed()).digest == 0
+    assert settle(item, row(note="n"), page(note="n")).digest != 0
+    assert settle(None, row(note="n"), page()).entry.evidence == {"note": 10}
+
+
+def test_an_old_sighting_or_none_leaves_the_item_a_time_of_its_own():
+    lagging = settle(None, row(said_at=NOW - 2 * DAY)).item
+    assert lagging.last.at == lagging.flags.seen_at == NOW - 2 * DAY
+    assert settle(known(Flags(seen_at=7.0)), failed()).item.flags.seen_at == 7
+    assert settle(known(Flags(seen_at=7.0)), page()).entry is not None
+
+
+def test_old_news_moves_no_life():
+    absent = known(Flags(sign="absent"), address=None, status="unseen")
+    later = replace(absent, last=replace(THEN, at=NOW + DAY))
+    for item, sightings in (absent, [row(said_at=THEN.at - 9)]), (later, []):
+        left = settle(item, *sightings, listings_complete=True).item
+        assert (left.status, left.flags.sign) == ("unseen", "absent")
+
+
+def test_a_page_that_overruled_a_row_does_so_while_it_fails_or_rests():
+    item = known(Flags(disputed={"price": -1}))
+    linked = replace(row(price=21), address="/a")
+    for own in failed(), Sighting("A", "skipped", 1), page(price=Unknown("invalid")):
+        left = settle(item, linked, own, listings_complete=True).item
+        assert (left.values["price"], left.flags.disputed) == (20, {"price": -1})
+    assert settle(item, linked).item.values["price"] == 21
+    assert "price" not in unknown(settle(item, row(), Sighting("A", "skipped", 1)))
+
+
+def test_the_first_routes_page_wins_and_then_the_items_own_address():
+    pages = page("/b", routes=2, price=21), page("/c", routes=1, price=22)
+    assert settle(known(), *pages).item.values["price"] == 22
+    assert settle(known(), page("/b"), page("/a")).item.address == "/a"
+
+
+def test_being_sold_out_is_noted_where_it_may_explain_an_absence():
+    assert settle(known(), page(routes=0, note="Sold out")).profile.sold_out
+    assert not settle(known(), page(routes=0)).profile.sold_out
+    assert not settle(known(), page(note="Sold out")).profile.sold_out
+
+
+@pytest.mark.parametrize(("value", "segment"), [(["a", "b"], "a"), ([], ""), (7, "7"), (None, "")])
+def test_a_segment_is_its_fields_first_value(value, segment):
+    source = load_source({"name": "s", "item": {"key": "sku", "segment": "note"}, "fields": FIELDS})
+    assert segment_of(source, {"note": value}) == segment

@@ -1,9 +1,13 @@
 """A saved ledger of each released format opens whole. Run this file to save the newest format."""
 
 import json
+import re
+import sqlite3
+import subprocess
 import sys
 import tempfile
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -22,15 +26,15 @@ def trade(shop):
     shop.products[HELD].price *= 10
 
 
-def contents(source):
+def contents(source, db=None):
     """What a user can get out of the ledger, as plain JSON values."""
-    rows = list(stocktake.export(source, everything=True))
+    rows = list(stocktake.export(source, everything=True, db=db))
     told = {
         "rows": rows,
-        "first run": list(stocktake.export(source, as_of=1)),
-        "changes": list(stocktake.changes(source, since=0)),
-        "why": [stocktake.why(source, row["sku"]) for row in rows],
-        "held": stocktake.review(source).held,
+        "first run": list(stocktake.export(source, as_of=1, db=db)),
+        "changes": list(stocktake.changes(source, since=0, db=db)),
+        "why": [stocktake.why(source, row["sku"], db=db) for row in rows],
+        "held": stocktake.review(source, db=db).held,
     }
     return json.loads(msgspec.json.encode(told))
 
@@ -44,23 +48,89 @@ def holds(found, saved):
     return found == saved
 
 
+def unpacked(number, folder):
+    with zipfile.ZipFile(SAVED / f"format-{number}.zip") as saved:
+        saved.extractall(folder)
+    return folder / "shop.toml"
+
+
+def assert_whole(source, db=None):
+    found = contents(source, db)
+    for part, expected in json.loads(source.with_name("contents.json").read_text()).items():
+        assert expected and holds(found[part], expected), part
+    assert stocktake.check(source, db=db).problems == []
+
+
 @pytest.mark.parametrize("number", range(1, newest_format() + 1))
 def test_it_reads_as_it_did_and_carries_on(number, tmp_path):
     from support.job import Job
     from support.shop import Shop
 
-    with zipfile.ZipFile(SAVED / f"format-{number}.zip") as saved:
-        saved.extractall(tmp_path)
-    source = tmp_path / "shop.toml"
-    found = contents(source)
-    for part, expected in json.loads((tmp_path / "contents.json").read_text()).items():
-        assert expected and holds(found[part], expected), part
-    assert stocktake.check(source).problems == []
+    assert_whole(unpacked(number, tmp_path))
     with Shop(12) as shop:
         trade(shop)
         job = Job(shop, tmp_path)
         report = job.run(after_days=2)
         assert (report.run, report.items.new, [*job.differences()]) == (3, 0, ["LS-1004"])
+
+
+@pytest.mark.parametrize("db", ["postgres"], indirect=True)
+def test_format_1_migrates_in_postgresql_too(db, tmp_path):
+    from stocktake.ledger.postgres import Postgres
+    from stocktake.ledger.postgres_address import parse_address
+
+    source = unpacked(1, tmp_path)
+    types = {"TEXT": "{key}", "INTEGER": "BIGINT", "REAL": "{real}", "BLOB": "{blob}"}
+    types["WITHOUT ROWID"] = ""
+    with (
+        closing(sqlite3.connect(tmp_path / "shop.db")) as file,
+        closing(Postgres(parse_address(db), "shop", write=True)) as server,
+    ):
+        server.create()
+        for kind, name, sql in file.execute("SELECT type, name, sql FROM sqlite_master").fetchall():
+            if sql and kind != "view":
+                server.define(re.sub("|".join(types), lambda word: types[word[0]], sql))
+            if kind == "table":
+                rows = file.execute(f"SELECT * FROM {name}").fetchall()
+                server.insert(name, ", ".join(server.columns(name)), rows)
+    assert_whole(source, db)
+
+
+@pytest.mark.parametrize("step", ["_restore_currencies", "write_meta"])
+def test_a_kill_during_the_migration_loses_nothing(step, tmp_path):
+    source = unpacked(1, tmp_path)
+    script = (
+        "import os, sys, stocktake, stocktake.ledger.migrations as m; "
+        f"m.{step} = lambda *_: os._exit(9); stocktake.export(sys.argv[1])"
+    )
+    assert subprocess.run([sys.executable, "-c", script, source], check=False).returncode == 9
+    assert_whole(source)
+
+
+def test_the_past_gets_the_currencies_that_it_had(tmp_path):
+    source = unpacked(1, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as file, file:
+        file.execute("""UPDATE items SET currencies = '{"price":"EUR"}' WHERE key = 'LS-1001'""")
+        file.execute(
+            """UPDATE history SET entry = json_set(entry, '$.currencies', json('{"price":"GBP"}'))
+            WHERE key = 'LS-1001' AND run = 2"""
+        )
+    rows = (row for run in (1, 2) for row in stocktake.export(source, as_of=run))
+    assert [row["_price_currency"] for row in rows if row["sku"] == "LS-1001"] == ["GBP", "EUR"]
+
+
+def test_a_migrated_ledger_has_the_columns_of_a_new_one(tmp_path):
+    source, new = unpacked(1, tmp_path), tmp_path / "new.db"
+    stocktake.copy(source, new)
+    sql = (
+        "SELECT t.name, c.name FROM sqlite_master t LEFT JOIN pragma_table_info(t.name) c "
+        "WHERE t.sql IS NOT NULL ORDER BY 1, 2"
+    )
+    with (
+        closing(sqlite3.connect(tmp_path / "shop.db")) as old,
+        closing(sqlite3.connect(new)) as copy,
+    ):
+        assert old.execute(sql).fetchall() == copy.execute(sql).fetchall()
 
 
 def save():

@@ -128,9 +128,8 @@ def _combine(seen: Seen, read: list[Sighting], volatile: Collection[str]) -> Non
         read.sort(key=lambda sighting: _precedence(sighting, home))
     seen.best = best = read[0]
     assert best.reading is not None
-    seen.values, seen.unknown = best.reading.values, best.reading.unknown or {}
+    seen.values, seen.unknown = dict(best.reading.values), dict(best.reading.unknown or ())
     if len(read) > 1:
-        seen.values, seen.unknown = dict(seen.values), dict(seen.unknown)
         _fill_from_others(seen, read, volatile)
     if best.kind == "page" or (seen.failed and not seen.failed.address):
         seen.failed = None  # another of its addresses answered, or another try did
