@@ -1,5 +1,6 @@
 """The views that other tools read. Their names and columns are stable; the tables' are not."""
 
+from stocktake.ledger.codec import dump
 from stocktake.ledger.database import Database
 from stocktake.ledger.items import ACTIVE
 from stocktake.ledger.schema import read_meta, write_meta
@@ -27,6 +28,11 @@ class _InSQLite:
 
     def member_named_by(self, document: str, column: str) -> str:
         return f"(SELECT m.value FROM json_each({document}) m WHERE m.key = {column})"
+
+    def looked_up(self, table: dict[str, str], key: str) -> str:
+        """As one literal: every connection parses the views, and a long CASE is slow to parse."""
+        path = f"""'$."' || REPLACE({key}, '"', '') || '"'"""
+        return f"json_extract({_quoted(dump(table))}, {path})"
 
     def members(self, document: str) -> str:
         return f"json_each({document})"
@@ -63,6 +69,9 @@ class _InPostgreSQL(_InSQLite):
 
     def member_named_by(self, document: str, column: str) -> str:
         return f"({self._json(document)} ->> {column})"
+
+    def looked_up(self, table: dict[str, str], key: str) -> str:
+        return f"(CAST({_quoted(dump(table))} AS jsonb) ->> {key})"
 
     def members(self, document: str) -> str:
         return f"json_each_text({self._json(document)})"
@@ -115,7 +124,7 @@ def _fields(sql: _InSQLite, source: Source, values: str) -> str:
     return ", ".join(columns)
 
 
-def _currency(source: Source, field: str, mark: str) -> str:
+def _currency(sql: _InSQLite, source: Source, field: str, mark: str) -> str:
     """As `currency_shown` has it. `field` and `mark` are SQL."""
     declared = {name: spec.currency for name, spec in source.fields.items() if spec.currency}
     codes = " ".join(
@@ -123,12 +132,8 @@ def _currency(source: Source, field: str, mark: str) -> str:
         for n, c in declared.items()
     )
     spellings = {one for sign in SIGNS for one in (sign, sign.upper(), sign.capitalize())}
-    signs = " ".join(
-        f"WHEN {_quoted(sign)} THEN '{code}'"
-        for sign in sorted(spellings)
-        if (code := currency_code(sign)) and code != sign
-    )
-    shown = f"CASE {mark} {signs} ELSE {mark} END"
+    signs = {sign: code for sign in sorted(spellings) if (code := currency_code(sign))}
+    shown = f"COALESCE({sql.looked_up(signs, mark)}, {mark})"
     return f"CASE {field} {codes} ELSE {shown} END" if codes else shown
 
 
@@ -137,7 +142,7 @@ def _currencies(sql: _InSQLite, source: Source, table: str) -> str:
     columns = {f"_{name}_currency".lower().encode()[:63]: name for name in reversed(prices)}
     return "".join(
         f", CASE WHEN {sql.member(f'{table}.vals', name)} IS NOT NULL THEN "
-        f"{_currency(source, _quoted(name), sql.member(f'{table}.currencies', name))} END AS "
+        f"{_currency(sql, source, _quoted(name), sql.member(f'{table}.currencies', name))} END AS "
         + _quoted(f"_{name}_currency", '"')
         for name in reversed(columns.values())
     )
@@ -178,8 +183,8 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
             SELECT h.run AS run, h.key AS key, c.key AS field, c.value AS previous_value,
                 {sql.member_named_by("h.vals", "c.key")} AS value,
                 {moment("e.observed_at")} AS observed_at, e.url AS source_url,
-                e.hash AS content_hash, {_currency(source, "c.key", now)} AS currency,
-                {_currency(source, "c.key", f"COALESCE({before}, {now})")} AS previous_currency
+                e.hash AS content_hash, {_currency(sql, source, "c.key", now)} AS currency,
+                {_currency(sql, source, "c.key", f"COALESCE({before}, {now})")} AS previous_currency
             FROM history h CROSS JOIN {sql.members(member("h.entry", "changed"))} c
             LEFT JOIN evidence e ON e.id = COALESCE({own_evidence}, h.evidence)
             WHERE h.changed = 1""",
@@ -188,7 +193,7 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
             SELECT i.key AS key, u.key AS field, u.value AS reason,
                 {sql.member_named_by("i.vals", "u.key")} AS value,
                 {moment(number(sql.second(confirmation)))} AS confirmed_at,
-                {_currency(source, "u.key", kept)} AS currency
+                {_currency(sql, source, "u.key", kept)} AS currency
             FROM items i CROSS JOIN {sql.members(member("i.flags", "unknown"))} u
             WHERE i.flags IS NOT NULL AND i.status IN {ACTIVE}""",
         "run_summary": f"""
@@ -247,7 +252,7 @@ def _field_history(sql: _InSQLite, source: Source) -> str:
                 CASE WHEN {taken_back} THEN LEAD(value) {by_run} ELSE value END AS value, currency
             FROM compared WHERE was IS NULL OR was <> now
         )
-        SELECT key, field, value, {_currency(source, "field", "currency")} AS currency,
+        SELECT key, field, value, {_currency(sql, source, "field", "currency")} AS currency,
             CASE WHEN reason IS NULL THEN 'known' ELSE 'unknown' END AS state, reason,
             {sql.moment("since")} AS valid_from, {sql.moment("until")} AS valid_to
         FROM begun"""

@@ -5,7 +5,7 @@ import re
 import tomllib
 import typing
 from collections.abc import Mapping
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -22,6 +22,7 @@ from stocktake.source.table import Mistake, Table
 SourceLike: TypeAlias = Source | Mapping[str, Any] | str | os.PathLike[str]
 MAX_BYTES = 5_000_000
 _T = TypeVar("_T", bound=Table)
+_fields_of = cache(msgspec.structs.fields)  # slow, and a folder may have hundreds of sources
 _TOML_WORDS = {
     "str": "text in quotes",
     "int": "a whole number",
@@ -171,7 +172,7 @@ def _build(kind: type[_T], table: Any, where: str) -> _T:
         return table
     if not isinstance(table, dict):
         raise Mistake(where.rstrip("."), f"expected a table, got {table!r}.")
-    specs = {spec.encode_name: spec for spec in msgspec.structs.fields(kind)}
+    specs = {spec.encode_name: spec for spec in _fields_of(kind)}
     if kind is Source:
         del specs["file"], specs["parser"]
     for key in table:
