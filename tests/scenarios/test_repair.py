@@ -1,5 +1,6 @@
 """A shop is redesigned, and `repair` mends its source from the archive."""
 
+import json
 import re
 from dataclasses import replace
 
@@ -71,6 +72,30 @@ def test_rows_that_carry_the_fields_are_mended_with_their_key(collected, route, 
         "fields.sku.select": edits["sku"],
         "fields.price.select": edits["price"],
     }
+
+
+def test_variants_that_have_moved_are_found_by_their_keys(new_job):
+    def with_sizes(name):
+        def page(reply):
+            sku = re.search(rb"LS-\d+", reply.body)[0].decode()
+            sizes = [{"id": f"{sku}/{size}", "cm": size + int(sku[-2:])} for size in (40, 60)]
+            return replace(reply, body=json.dumps({name: sizes}).encode())
+
+        return page
+
+    fields = dict.fromkeys(["title", "price", "stock"]) | {
+        "sku": '"json:id"',
+        "category": '"json:cm"',
+    }
+    job = new_job(10, fields=fields, item='variants = "json:variants"')
+    job.shop.on_items = with_sizes("variants")
+    job.run()
+    job.shop.on_items = with_sizes("sizes")
+    job.run()
+    made = stocktake.repair(job.source, apply=True)
+    assert [edit.new for edit in made.mends[0].edits] == ["json:sizes"]
+    assert made.replay.current == {"sku": 20, "category": 20}
+    assert job.run().alerts == []
 
 
 def test_a_strip_of_suggestions_is_not_taken_for_the_listing(collected):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from stocktake.api.ledgers import Location, reading, writing
 from stocktake.deliver.replace import replacing
+from stocktake.extract import Extractor
 from stocktake.ledger.runs import Moment
 from stocktake.model.errors import UsageError
 from stocktake.model.mending import Repair, Replay
@@ -39,7 +40,9 @@ def repair(
         # The file goes last. If the commit is then lost, the next repair finds nothing to edit,
         # and replays.
         with ledger.db.transaction():
-            proved = {edit.key[-2] for edit in edits if "fields" in edit.key[:-2]}
+            # Whatever the edits make another parser, as new variants do every field's.
+            before, after = Extractor(loaded).versions, Extractor(ledger.source).versions
+            proved = [name for name in loaded.fields if before[name] != after[name]]
             found.replay = Replaying(ledger, loaded.fields, proved).replay(0, clock)
             if edits:
                 with replacing(loaded.file) as file:

@@ -90,6 +90,9 @@ def adopt(
             unknown.setdefault(name, next(iter(was.unknown.values()), "selector_missing"))
         if name not in unknown and (one.evidence == last.evidence or one.value is None):
             del confirmed[name]
+    if source.item.key not in source.fields and unknown.keys() == {source.item.key}:
+        confirmed[source.item.key] = Confirmation(one.run, at, one.evidence)
+        unknown = {}  # the address is no field to replay, and its page is read again
     flags = replace(was, unknown=unknown, confirmed=confirmed, held=held)
     now = replace(item, values=values, currencies=currencies or None)
     now.flags, now.segment = (

@@ -72,12 +72,13 @@ class Rereader(ExitStack):
         source, item = self._source, self._source.item
         counts = self._ledger.runs.report(run.run).fields.get(item.key)
         # Without its key, or with `key = "url"` most of its fields, all of a page was lost.
-        was_lost = item.key in reparsed or (item.key == "url" and counts and counts.unknown)
+        is_by_address = item.key == "url" and counts and counts.unknown
+        was_lost = is_by_address or any(name in reparsed for name in item.key_fields)
         return frozenset(
             name
             for name, spec in source.fields.items()
             if was_lost
-            or name in (*reparsed, item.key, item.segment)
+            or name in (*reparsed, *item.key_fields, item.segment)
             or spec.type in ("price", "currency")
         )
 

@@ -2,9 +2,9 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 from stocktake.decide.gates.gate import is_near, ratio
 from stocktake.extract import FieldReader, Match, Selector, canonical_url, key_of
@@ -139,9 +139,26 @@ class Sample:
         """The items' latest pages, or the first on which a field was no longer read."""
         family = _Family(source, source.fields)
         for item, page in self._item_pages(first_unread):
-            scope = family.variants(page, None).get(item.key) if source.item.variants else None
-            if scope or not source.item.variants:
-                yield self._sighted(item, page, scope, None)
+            scopes = family.variants(page, None) if source.item.variants else {item.key: None}
+            if item.key in scopes:
+                yield self._sighted(item, page, scopes[item.key], None)
+
+    def without_variants(self, source: Source) -> list[Archived]:
+        """Some of the items' pages, each once, on which no variant is read at all."""
+        family = _Family(source, source.fields)
+        pages = {page.response.body: page for _, page in self._item_pages(None)}.values()
+        return [page for page in pages if not any(family.variants(page, None))][:_LISTINGS]
+
+    def known_keys(self, names: Iterable[str]) -> set[str]:
+        """Those that are an item's key, or the first part of one."""
+        if len(self._ledger.source.item.key_fields) == 1:
+            return set(self._ledger.items.numbers(names))
+        return self._first_parts.intersection(names)
+
+    @cached_property
+    def _first_parts(self) -> set[str]:
+        others = len(self._ledger.source.item.key_fields) - 1
+        return {row.key.rsplit("/", others)[0] for rows in self._ledger.export() for row in rows}
 
     def in_rows(self, source: Source, route: str, pages: list[Archived]) -> Iterator[Sighted]:
         spec = source.routes[route]
@@ -184,7 +201,7 @@ class _Family:
 
     def variants(self, page: Archived, row: Match | None) -> dict[str, Match | None]:
         """The items of a page or row by key, each with the part that is its own."""
-        scopes = self._variants.rows(page, row) if self._variants else [row]
+        scopes = (self._variants.rows(page, row) if self._variants else None) or [row]
         return {self._key(Example(page, scope, {})): scope for scope in scopes}
 
     def _key(self, example: Example) -> str:

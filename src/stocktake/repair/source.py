@@ -38,7 +38,27 @@ class Mending:
         routes = [name for name, route in self.source.routes.items() if route.items]
         pages = {name: found for name in routes if (found := self._sample.listings(name))}
         mends = [mend for name in pages if (mend := self._mend_route(name, pages[name]))]
-        return mends + list(self._mend_fields(pages))
+        return [*mends, *self._mend_variants(), *self._mend_fields(pages)]
+
+    def _mend_variants(self) -> Iterator[Mend]:
+        """A page's variants are rows too, and are found as a listing's are."""
+        source, key = self.source, self.source.item.key
+        pages = self._sample.without_variants(source) if source.item.variants else []
+        if not pages or self._sample.doubted[key] < _NOTICEABLE * self._sample.active:
+            return
+        old = source.item.variants or ""
+        rows = mend_rows(pages, old, key, source.fields[key], self._sample.known_keys)
+        if rows is None:
+            yield Mend(field=key, finding="the new pages have no variants that name known items")
+            return
+        edits = [Edit(("item", "variants"), old, rows.items)] * (rows.items != old)
+        edits += self._set_field(key, None, rows.naming)
+        self.source = replace(self.source, item=replace(source.item, variants=rows.items))
+        said = f"finds {rows.named:,} known items among {some(rows.count, 'variant')}"
+        if edits:
+            yield Mend(
+                field=key, edits=tuple(edits), finding=said, known=rows.count, reproduced=rows.named
+            )
 
     def _mend_route(self, name: str, pages: list[Archived]) -> Mend | None:
         usual = self._usual(name)
@@ -49,9 +69,9 @@ class Mending:
         least = max([1, *(one.found / max(one.pages, 1) / 2 for one in usual.slices)])
         if max(len(one.ids) for one in self._read(name, pages)) < least:
             rows = self._find_rows(name, pages)
-            if rows is None or rows.most < least:
+            edits += self._set_rows(name, rows) if rows and rows.most >= least else []
+            if not (rows and edits):
                 return replace(mend, finding="its pages have no rows that name the known items")
-            edits += self._set_rows(name, rows)
             said.append(f"{rows.named:,} of {some(rows.count, 'row')} name known items")
             mend = replace(mend, known=rows.count, reproduced=rows.named)
         for finding, edit in self._mend_paging(name, pages[0], usual):
@@ -77,7 +97,7 @@ class Mending:
         route, key, items = self.source.routes[name], self.source.item.key, self._ledger.items
         if not route.link:
             naming = self._definition(key, name)
-            return mend_rows(pages, route.items or "", key, naming, lambda k: set(items.get(k)))
+            return mend_rows(pages, route.items or "", key, naming, self._sample.known_keys)
 
         def known(links: Iterable[str]) -> set[str]:
             return {item.address or "" for item in items.at(links)}
