@@ -48,7 +48,7 @@ def test_pages_go_out_together_as_deep_as_the_last_run_found_rows():
     site = Site(catalog(5_432), size=500)  # every page ends where a wall could be
     first = Drive(route(), site, in_flight=16)
     repeat = Drive(route(), site, first.memory, in_flight=16)
-    assert (first.most_in_flight, repeat.most_in_flight) == (1, 4)
+    assert (first.most_in_flight, repeat.most_in_flight) == (1, 8)
     assert sorted(repeat.urls) == sorted(first.urls)
 
 

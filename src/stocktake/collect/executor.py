@@ -64,7 +64,8 @@ class Executor:
     async def run(self, task: Task[_Result], has_secrets: bool = False) -> _Result:
         while self._queues and not (has_secrets and self.has_cluster):
             queue = min(self._queues, key=lambda queue: len(queue.waiting))
-            if len(queue.waiting) >= self.running_here and not self.has_cluster:
+            # A worker needs the longer queue, since its tasks also spend time travelling.
+            if len(queue.waiting) >= 2 * self.running_here and not self.has_cluster:
                 break
             result: asyncio.Future[_Result | None] = asyncio.Future()
             queue.waiting[next(self._numbers)] = task, result

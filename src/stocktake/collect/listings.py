@@ -60,7 +60,7 @@ class ListingTask(Struct):
 async def walk(
     planner: Planner,
     answer: Callable[[Ask], Awaitable[tuple[Response, Listing]]],
-    width: int,
+    width: Callable[[], int],
     is_enough: Callable[[], bool] = lambda: False,
 ) -> None:
     """Send what the planner asks for, up to `width` at once, and give it the replies."""
@@ -75,7 +75,7 @@ async def walk(
 
     async with asyncio.TaskGroup() as group:
         while True:
-            while flying < width and not is_enough() and (ask := planner.ask()):
+            while flying < width() and not is_enough() and (ask := planner.ask()):
                 flying += 1
                 group.create_task(send(ask))
             if not flying:
@@ -98,7 +98,9 @@ class Listings:
         self.capped_families: set[bytes] = set()
 
     async def walk_all(self, planners: dict[str, Planner]) -> None:
-        width = self._reader.source.http.concurrency
+        def width() -> int:  # a worker needs its next listing at hand
+            return self._reader.source.http.concurrency * (1 + self._executor.has_workers)
+
         async with asyncio.TaskGroup() as group:
             for bit, (name, planner) in enumerate(planners.items()):
                 group.create_task(walk(planner, partial(self._answer, bit, name), width))

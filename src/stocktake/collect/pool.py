@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -73,8 +74,10 @@ async def _run_worker(executor: Executor, slots: int, pace: LocalPace) -> None:
 
     async def send(batch: Batch) -> Done:
         try:
-            done: Done = await asyncio.wrap_future(process.submit(_work, batch, pace.share()))
-        except BrokenExecutor:
+            answer = await asyncio.wrap_future(process.submit(_work, batch, pace.share()))
+            done: Done = pickle.loads(answer.read_bytes())
+            answer.unlink()
+        except (BrokenExecutor, OSError):
             raise WorkerLost from None
         return done
 
@@ -118,6 +121,10 @@ def start_worker(coordinator: Any) -> None:
     threading.Thread(target=end_with_coordinator, daemon=True).start()
 
 
-def _work(batch: Batch, pace_file: Path) -> Done:
+def _work(batch: Batch, pace_file: Path) -> Path:
+    """Answers in a private file. A busy coordinator would read a pipe at 64 KB a thread switch."""
     loop, pace = _state(pace_file)
-    return asyncio.run_coroutine_threadsafe(work(batch, lambda: pace), loop).result()
+    done = asyncio.run_coroutine_threadsafe(work(batch, lambda: pace), loop).result()
+    answer = pace_file.with_name(batch.worker)
+    answer.write_bytes(pickle.dumps(done, pickle.HIGHEST_PROTOCOL))
+    return answer

@@ -26,7 +26,7 @@ class _Route:
         def is_enough() -> bool:
             return self.sent >= requests
 
-        await walk(self.planner, partial(self._answer, items), 1, is_enough)
+        await walk(self.planner, partial(self._answer, items), lambda: 1, is_enough)
         self.stopped_early = is_enough() and self.planner.ask() is not None
 
     async def _answer(self, items: int, ask: Ask) -> tuple[Response, Listing]:

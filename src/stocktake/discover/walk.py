@@ -130,11 +130,11 @@ class Walk:
         if size < max(site.largest_page, 1):
             return 1
         end = min(filter(None, (total.count, site.cap, self.pause_at)), default=0)
-        proven = max(site.deepest, site.declared_cap or 0)
+        proven = max(site.deepest, site.declared_cap or 0, site.found_before)
         milestone = 500 if size >= 50 else 100  # walls stand at round depths
         for ahead in range(1, _AHEAD):
             row = self.depth + ahead * size
-            is_likely = row < site.found_before or row // milestone == (self.depth - 1) // milestone
+            is_likely = row // milestone == (self.depth - 1) // milestone
             if row >= end or not (row < proven or (is_likely and ahead < _AHEAD_UNPROVEN)):
                 return ahead
         return _AHEAD
