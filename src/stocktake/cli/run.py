@@ -22,6 +22,12 @@ from stocktake.model.report import Progress
 @sources_argument
 @db_option
 @click.option("--retry", is_flag=True, help="Fetch only the pages of what is unknown.")
+@click.option(
+    "--workers",
+    type=click.IntRange(0, 64),
+    metavar="N",
+    help="Start this many worker processes. By default they start only if that pays.",
+)
 @click.option("--cluster", metavar="ADDRESS", help="Fetch item pages on this Dask cluster.")
 @click.option("--every", metavar="SPAN", help="Keep running, once every 6h or 1d, until stopped.")
 @click.option(
