@@ -214,6 +214,11 @@ def test_finds_the_brand_and_the_barcode(body, field, value):
     assert draft_of(html(f'<p class="price">$18.00</p>{body}')).values.get(field) == value
 
 
+def test_a_code_with_a_space_is_not_cut_by_the_drafted_pattern():
+    page = html('<p class="price">$18.00</p><ul><li>Product Code: OL-1742</li></ul>')
+    assert read_with(draft_of(page), page.replace("OL-1742", "Lamp 7"))["sku"] == "Lamp 7"
+
+
 def test_a_sold_out_page_does_not_get_its_neighbours_price():
     draft = draft_of(html(f'<p class="stock">Sold out</p><p>SKU: OL-17</p><ul>{CARDS}</ul>'))
     assert draft.values == {"sku": "OL-17", "title": "Oak Lamp", "availability": "OutOfStock"}

@@ -127,6 +127,9 @@ def _labelled_ways(page: Page, found: _Labelled) -> Iterator[Way]:
         yield from (replace(way, hidden=True) for way in ways[:1])
         yield from map(Way, named)
         yield from (replace(way, pattern=f"({shape})") for way in ways)
+    # Another item's code may have spaces, and must not be cut at the first.
+    if line.text.endswith(code) and holder == line and ":" in line.text:
+        yield from _inline_ways(label, line, named, after.partition(r"\W*(")[0] + r"\s*:\s*(.+)")
     # With its colon, the label is told from a longer one that starts alike.
     for pattern in after, after.replace(r"\W*(", r"\s*:\W*(", 1):
         yield from _inline_ways(label, line, named, pattern)

@@ -285,7 +285,11 @@ def _reduced(price: Choice, pages: Sequence[Page]) -> Choice | None:
 
 
 def _add_field(outline: Outline, name: str, choice: Choice) -> None:
-    table = outline.fields[name] = definition(name, *choice.ways)
+    ways = list(choice.ways)
+    # A product with a range of prices has no price specification, and the sample may have had none.
+    if ways[0].select.endswith(".priceSpecification.priceCurrency"):
+        ways.append(Way(ways[0].select.replace(".priceSpecification", "")))
+    table = outline.fields[name] = definition(name, *dict.fromkeys(ways))
     missing, said = choice.values.count(None), []
     if name == "sale_price":
         table |= {"required": False, "absent_when": _first(outline.fields["price"]["select"])}
