@@ -86,7 +86,7 @@ def figures(days, caught):
         Target(
             f"False alerts in {len(quiet)} quiet runs",
             sum(len(d.alerts) for d in [days[0], *quiet]),
-            at_most=4,
+            at_most=2,
         ),
         Target("Faults caught", sum(map(bool, caught.values())), at_least=len(caught)),
         Target("Wrong prices, over all runs", sum(day.wrong for day in days), at_most=0),
