@@ -1,7 +1,7 @@
 """Alerts and notices on a terminal, each with its next step."""
 
-import re
 from collections.abc import Iterable
+from pathlib import Path
 
 import click
 from click.core import ParameterSource
@@ -13,17 +13,27 @@ from stocktake.cli.text import plain
 from stocktake.model.alerts import Alert
 from stocktake.model.systems import shell_word
 
-_COMMAND = re.compile(r"`stocktake (run|try|review|why|export|changes|revert|status)\b")
-
 
 def typed(command: str, source: str) -> str:
     """A command as the user would type it next: on the same source, and the same ledger."""
-    words = ["stocktake", command, shell_word(source), *["KEY"] * (command == "why")]
+    return f"stocktake {command} {_words(source)}"
+
+
+def _words(source: str) -> str:
+    words = [shell_word(source)]
     context = click.get_current_context(silent=True)
     if context and context.get_parameter_source("db") is ParameterSource.COMMANDLINE:
         db = context.params["db"]
         words += ["--db", "URL" if "://" in db else shell_word(db)]  # one may hold a password
     return plain(" ".join(words))
+
+
+def _step(alert: Alert, source: str) -> str:
+    """A run names its source by the whole path. Here it is as the user typed it."""
+    if not source:
+        return alert.next_step
+    whole = shell_word(str(Path(source).absolute()))
+    return alert.for_source(_words(source)).next_step.replace(whole, shell_word(source))
 
 
 def show_alerts(
@@ -32,7 +42,7 @@ def show_alerts(
     """Alerts that call for the same step share one line for it."""
     by_step: dict[str, list[Alert]] = {}
     for alert in alerts:
-        by_step.setdefault(alert.next_step, []).append(alert)
+        by_step.setdefault(_step(alert, source), []).append(alert)
     if not by_step:
         return
     grid = Table.grid(padding=(0, 1))
@@ -44,9 +54,6 @@ def show_alerts(
             name = "" if notices else f" [{alert.id}]"
             grid.add_row(label, Text.assemble(plain(alert.message), (name, "dim")))
         if step:
-            said = (
-                _COMMAND.sub(lambda found: f"`{typed(found[1], source)}", step) if source else step
-            )
-            grid.add_row("", Text(f"→ {plain(said)}", "dim" if notices else "bold"))
+            grid.add_row("", Text(f"→ {plain(step)}", "dim" if notices else "bold"))
     console.print()
     console.print(grid)

@@ -27,6 +27,7 @@ def revert_command(source: str, run: int, db: str | None, as_json: bool) -> None
     done = revert(source, run, db=db)
     what = f"{some(done.values, 'value')} and the status of {some(done.statuses, 'item')}"
     what += f", and {some(done.recovered, 'recovered value')}" * bool(done.recovered)
+    what += f", and the verdict on {some(done.verdicts, 'change')}" * bool(done.verdicts)
     _say(
         done,
         as_json,

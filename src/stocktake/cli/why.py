@@ -55,7 +55,10 @@ def _show(found: Why) -> None:
         when = event.observed_at[:19].replace("T", " ")
         cited = str(event.run), when, str(event.http_status or ""), event.content_hash or ""
         run, when, status, name = ("", "", "", "") if cited == shown_last else cited
-        grid.add_row(run, when, plain(event.field), outcome(event), status, name[:_HASH_DIGITS])
+        said = outcome(event)
+        if event.verdict:
+            said.append(f" {event.verdict.replace('taken_', 'verdict taken ')}", "bold")
+        grid.add_row(run, when, plain(event.field), said, status, name[:_HASH_DIGITS])
         shown_last = cited
     out.print(grid)
     for url in dict.fromkeys(e.source_url for e in found.observations if e.source_url):

@@ -6,6 +6,7 @@ level.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from math import sqrt
 from statistics import fmean, median
 
@@ -105,6 +106,14 @@ def watch_segments(
             alerts.append(alert if is_divided else replace(alert, segment=""))
     kept = {name: w for name, w in after.items() if w.last.listed or w.pinned.listed}
     return kept, sorted(alerts, key=lambda alert: -alert.level)
+
+
+def with_examples(drop: Alert, missing: Mapping[str, list[str]]) -> Alert:
+    """`missing` has a few keys of each segment that no route listed."""
+    anywhere = (key for keys in missing.values() for key in keys)
+    keys = tuple(islice(anywhere if drop.segment is None else missing.get(drop.segment, ()), 3))
+    said = f" Among them: {', '.join(keys)}." if keys else ""
+    return replace(drop, keys=keys, message=drop.message + said, why=drop.why + said)
 
 
 def without_departed(watch: Watch, departed: Mapping[str, int]) -> Watch:

@@ -88,7 +88,7 @@ def _remember(found: list[Alert], raised: list[Alert], memory: Memory) -> None:
 def joined(alerts: Iterable[Alert]) -> list[Alert]:
     groups: dict[object, list[Alert]] = {}
     for alert in alerts:
-        cause = (alert.kind, alert.cause, alert.next_step) if alert.brief else len(groups)
+        cause = (alert.kind, alert.cause, alert.reason) if alert.brief else len(groups)
         groups.setdefault(cause, []).append(alert)
     return [_as_one(group) if len(group) > 1 else group[0] for group in groups.values()]
 

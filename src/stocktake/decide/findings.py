@@ -56,9 +56,7 @@ class Held:
             return Alert(kind="waiting", field=name, message=said, keys=keys, tell="never")
         step = "See them with `stocktake review`, then add --accept or --reject."
         if cause == "parser":
-            step = (
-                f"Undo the edit, or see them with `stocktake review --field {name}` and --accept."
-            )
+            step = "Undo the edit, or see them with `stocktake review` and add --accept."
         alert = Alert(
             kind="held",
             field=name,

@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from msgspec.structs import replace
 
 from stocktake.decide.merge import segment_of
-from stocktake.decide.review import retire
+from stocktake.decide.review import reopen, retire
 from stocktake.model.items import (
     RETIRED,
     Confirmation,
@@ -62,15 +62,18 @@ def take_back(
         confirmed.pop(name, None)
         if confirmation := _former_confirmation(name, earlier, confirmed_at):
             confirmed[name], entry.evidence[name] = confirmation, confirmation.evidence
-    if counts.recovered and not later and (item.last is None or item.last.run < undone.run):
+    is_unconfirmed = (
+        counts.recovered and not later and (not item.last or item.last.run < undone.run)
+    )
+    if is_unconfirmed:
         flags = earlier[-1].flags or Flags()  # a replay confirms values too, and nothing has since
-    elif entry.changed or entry.was:
-        flags = replace(flags, unknown=unknown, confirmed=confirmed)
     else:
-        return None
+        flags = replace(flags, unknown=unknown, confirmed=confirmed)
     outcome.item = replace(outcome.item, values=values, currencies=currencies or None)
     outcome.item.flags, outcome.item.segment = flags, segment_of(source, values)
-    return outcome
+    reopen(outcome, undone, earlier)
+    counts.verdicts += len(entry.verdicts)
+    return outcome if is_unconfirmed or entry != Entry() else None
 
 
 def _any_stands(steps: Sequence[tuple[int, object, object]], reverts: Container[int]) -> bool:

@@ -1,17 +1,18 @@
 """What a person's verdict does to an item's held changes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
 from stocktake.decide.merge import segment_of
-from stocktake.model.items import Entry, Flags, Item, Outcome, Status
+from stocktake.model.items import RETIRED, Entry, Flags, Item, Outcome, Past, Status
 from stocktake.source import Source
 
 
 def accept_holds(source: Source, before: Item, names: Collection[str]) -> Outcome:
     was = before.flags or Flags()
     values, currencies, entry = dict(before.values), dict(before.currencies or {}), Entry()
+    entry.verdicts = dict.fromkeys(names, "accepted")
     confirmed, unknown = dict(was.confirmed), dict(was.unknown)
     for name in names:
         hold = was.held[name]
@@ -40,7 +41,35 @@ def reject_holds(before: Item, names: Collection[str]) -> Outcome:
     """The value is remembered, so that seeing it again neither writes it nor raises an alert."""
     was = before.flags or Flags()
     held = was.held | {name: replace(was.held[name], rejected=True) for name in names}
-    return Outcome(replace(before, flags=replace(was, held=held)))
+    entry = Entry(verdicts=dict.fromkeys(names, "rejected"))
+    entry.evidence = {name: held[name].seen.evidence for name in names}
+    return Outcome(replace(before, flags=replace(was, held=held)), entry)
+
+
+def reopen(outcome: Outcome, undone: Past, earlier: Sequence[Past]) -> None:
+    """Takes back the verdicts of `undone`, once its values are."""
+    item, entry = outcome.item, outcome.entry or Entry()
+    former = (earlier[-1].flags if earlier else None) or Flags()
+    flags, left = item.flags or Flags(), (undone.flags or Flags()).held
+    held, unknown = dict(flags.held), dict(flags.unknown)
+    for name in undone.entry.verdicts if item.status not in RETIRED else ():
+        hold, now = former.held.get(name), held.get(name)
+        if name in undone.entry.changed and name not in entry.changed:
+            continue  # a later run has changed it again
+        if hold is None:  # an acceptance that was taken back stands again
+            held.pop(name, None)
+            unknown.pop(name, None)
+        elif name not in left:
+            held[name], unknown[name] = hold, "held"
+        elif now and now.value == hold.value:
+            held[name] = replace(now, rejected=hold.rejected)
+        else:
+            continue
+        entry.verdicts[name] = "taken_back"
+    flags = replace(flags, held=held, unknown=unknown)
+    if entry.was in RETIRED and (former.vanished or former.excluded):
+        flags = replace(flags, sign=former.sign, vanished=former.vanished, excluded=former.excluded)
+    outcome.item, outcome.entry = replace(item, flags=flags), entry
 
 
 def retire(before: Item, status: Status) -> Outcome:

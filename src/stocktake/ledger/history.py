@@ -154,10 +154,16 @@ def _event(past: Past, name: str, prices: _Prices) -> tuple[Observed, int | None
     elif flags and name in flags.unknown and (why := entry.unknown.get(name, entry.failure)):
         event = _observed(past.run, name, "unknown", value, None)
         event.reason, event.detail = why.reason, why.detail
-        if why.reason == "held" and name in flags.held:
-            event.held_value = flags.held[name].value
+    elif name in entry.verdicts and flags and name in flags.held:
+        event = _observed(past.run, name, "unknown", value, None)
+        event.reason, event.detail = "held", flags.held[name].cause
+    elif name in entry.verdicts:
+        event = _observed(past.run, name, "unchanged", value, value)
     else:
         return None
+    if event.reason == "held" and flags and name in flags.held:
+        event.held_value = flags.held[name].value
+    event.verdict = entry.verdicts.get(name)
     if name in prices:
         _add_currencies(event, past, prices)
     return event, past.evidence_of(name)
@@ -187,4 +193,6 @@ def _attach_evidence(ledger: Ledger, told: Sequence[tuple[Observed, int | None]]
         event.observed_at, event.source_url = iso(capture.observed_at), capture.url
         event.http_status, event.content_hash = capture.status, capture.hash
         event.file = capture.file
+        if event.verdict:
+            event.observed_at = iso(ledger.runs.head(event.run).started_at)
         event.parser_version = versions[event.run].get(event.field)

@@ -13,7 +13,7 @@ from stocktake.deliver.replace import replacing
 from stocktake.deliver.tables import Column, Table, write_workbook
 from stocktake.market.digest import HEADINGS, Digest
 from stocktake.market.news import Kind, News
-from stocktake.model.alerts import Alert, with_source
+from stocktake.model.alerts import Alert
 from stocktake.model.errors import UsageError
 from stocktake.model.observation import encode_json
 from stocktake.model.status import SourceStatus
@@ -72,7 +72,7 @@ def troubles(status: SourceStatus) -> list[str]:
 
 
 def alert_text(alert: Alert, file: str) -> str:
-    step = with_source(alert.next_step, shell_word(file)) if file else alert.next_step
+    step = (alert.for_source(shell_word(file)) if file else alert).next_step
     return f"{alert.message} {step}".strip()
 
 

@@ -5,14 +5,17 @@ from typing import Literal
 
 from msgspec import Struct
 from msgspec import field as default
+from msgspec.structs import replace
 
-_COMMAND = re.compile(r"`stocktake (run|try|review|why|export|changes|revert|status|repair)\b")
+from stocktake.model.systems import shell_word
+
+_COMMAND = re.compile(r"`stocktake (?!init)(\w+)(?=`| --)")
 
 
 class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     kind: str
     message: str
-    next_step: str = ""  # its commands are written without a source; see `with_source`
+    next_step: str = ""  # its commands are written without a source; see `for_source`
     field: str | None = None
     segment: str | None = None
     route: str | None = None
@@ -24,7 +27,8 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # A fact is told always. A surprise is told once, and again if `level` grows beyond its `noise`.
     tell: Literal["always", "once", "never"] = "always"
     noise: float = 0.0
-    # Those with a `brief`, of one kind, cause and next step, are joined into one alert.
+    # Those with a `brief`, of one kind, cause and reason, are joined into one alert.
+    reason: str | None = None  # the commonest, for values that are unknown
     brief: str = ""  # its own part, in a few words
     why: str = ""  # the likely cause, as a sentence
     parts: list["Alert"] = default(default_factory=list)  # those that it joins, the worst first
@@ -33,11 +37,12 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def each(self) -> list["Alert"]:
         return self.parts or [self]
 
+    def for_source(self, words: str) -> "Alert":
+        """With its commands ready to type. `words` name the source, and are quoted already."""
+        key = self.keys[0] if self.keys else "KEY"
+        of_item = f" {'-- ' * key.startswith('-')}{shell_word(key)}"
 
-def with_source(step: str, words: str, key: str | None = None) -> str:
-    """Puts the source, and `why`'s key, into the commands of a next step, all quoted already."""
+        def typed(found: re.Match[str]) -> str:
+            return f"{found[0]} {words}{of_item * (found[1] == 'why')}"
 
-    def typed(found: re.Match[str]) -> str:
-        return f"{found[0]} {words}" + (f" {key or 'KEY'}" if found[1] == "why" else "")
-
-    return _COMMAND.sub(typed, step)
+        return replace(self, next_step=_COMMAND.sub(typed, self.next_step))

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from stocktake.model.observation import Layout, Reading, Reason, Unknown
 
 Status: TypeAlias = Literal["live", "unseen", "gone", "out_of_scope"]
+Verdict: TypeAlias = Literal["accepted", "rejected", "taken_back"]
 RETIRED = "gone", "out_of_scope"  # the statuses that an export leaves out
 # What hints that an item was removed: a 404 or 410, a page that is not the item's, or its absence
 # from a complete listing.
@@ -127,6 +128,7 @@ class Entry(Struct, omit_defaults=True):
     evidence: dict[str, int] = field(default_factory=dict)  # where not the entry's own
     currencies: dict[str, str] = field(default_factory=dict)  # the previous ones, if they changed
     was: Status | None = None  # the status before, if it changed
+    verdicts: dict[str, Verdict] = field(default_factory=dict)  # a person's, on held changes
 
 
 class Outcome(Struct, gc=False):

@@ -52,7 +52,14 @@ class Rules(Struct, frozen=True):
     parsers: dict[str, Parser]
     places: dict[str, list[str]]
     scope_version: str
-    lessons: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+
+
+class Settled(Struct):
+    """What a verdict did to the memory, so that it can be taken back."""
+
+    alerts: list[Alert] = field(default_factory=list)  # that it closed or accepted
+    lessons: list[tuple[str, str, Any]] = field(default_factory=list)  # field, gate, lesson
+    parsers: list[str] = field(default_factory=list)  # the fields, accepted or rejected
 
 
 class Memory(Struct):
@@ -75,4 +82,4 @@ class Memory(Struct):
 
     @property
     def rules(self) -> Rules:
-        return Rules(self.parsers, self.places, self.scope_version, self.lessons)
+        return Rules(self.parsers, self.places, self.scope_version)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from stocktake.model.alerts import Alert
-from stocktake.model.items import Status
+from stocktake.model.items import Status, Verdict
 from stocktake.model.notebook import html_table
 from stocktake.model.observation import Reason
 from stocktake.model.report import ItemCounts
@@ -50,6 +50,7 @@ class Observed(Struct, kw_only=True):
     reason: Reason | Literal["ok"] = "ok"
     detail: str = ""
     held_value: Any = None
+    verdict: Verdict | None = None  # a person's; `observed_at` is then when it was given
     observed_at: str
     source_url: str | None = None
     http_status: int | None = None

@@ -37,6 +37,7 @@ class Reverted(Struct, kw_only=True):
     run: int | None = None  # the run that records it; None if there was nothing to take back
     values: int = 0
     statuses: int = 0  # items that the run added, retired or brought back
+    verdicts: int = 0  # on held changes
     superseded: int = 0  # changes that a later run changed again, which stay
     recovered: int = 0  # values that a replay had entered in history
 

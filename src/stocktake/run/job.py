@@ -20,6 +20,7 @@ class Job(Struct, frozen=True):
     attempt: int
     clock: Callable[[], float]
     stop: threading.Event | None
+    location: str  # of the ledger
 
     def check_stop(self) -> None:
         if self.stop and self.stop.is_set():
@@ -42,7 +43,7 @@ def open_job(
         attempt = ledger.runs.begin_attempt(now)
         try:
             with closing(Staging(ledger, fingerprint, now, lone_route)) as staging:
-                yield Job(ledger, staging, attempt, clock, stop)
+                yield Job(ledger, staging, attempt, clock, stop, location)
         except BaseException as error:
             _record_failure(ledger, attempt, error)
             raise

@@ -1,9 +1,12 @@
 """What is true of a run as a whole: before its items are decided, and after, as its report."""
 
+import os
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from stocktake.collect.collected import Collected
-from stocktake.coverage.drops import fewest_usual
+from stocktake.coverage.drops import fewest_usual, with_examples
 from stocktake.coverage.evidence import excused
 from stocktake.decide import findings
 from stocktake.decide.alerts import sort_alerts
@@ -14,6 +17,7 @@ from stocktake.decide.life import Circumstances
 from stocktake.model.alerts import Alert
 from stocktake.model.memory import Memory
 from stocktake.model.report import Report
+from stocktake.model.systems import shell_word
 from stocktake.model.times import iso
 from stocktake.run.assess import assess_coverage
 from stocktake.run.job import Job
@@ -88,8 +92,23 @@ def assess(
         found = assess_coverage(ledger, run.run, collected, counts, capped, memory.watch)
         report.coverage, memory.watch = found.coverage, found.watch
         alerts, notices = excused(alerts, found.explained) + found.alerts, notices + found.notices
+    words, missing = _as_typed(job), gates.absence.missing
+    alerts = [with_examples(a, missing) if a.kind == "segment_drop" else a for a in alerts]
+    alerts, notices = ([a.for_source(words) for a in some] for some in (alerts, notices))
     report.alerts, report.notices = sort_alerts(alerts, notices, memory, run.full)
     return report
+
+
+def _as_typed(job: Job) -> str:
+    """The words that name this source and its ledger in a command, from any folder."""
+    source = job.ledger.source
+    file = Path(source.file).absolute()
+    words = [str(file) if file.is_file() else "SOURCE"]
+    if "://" in job.location:  # it may hold a password
+        words += [] if os.environ.get("STOCKTAKE_DB") == job.location else ["--db", "URL"]
+    elif (db := Path(job.location).absolute()) != file.parent / f"{source.name}.db":
+        words += ["--db", str(db)]
+    return " ".join(map(shell_word, words))
 
 
 def _note_scope(memory: Memory, version: str, counts: Counts, run: Circumstances) -> list[Alert]:

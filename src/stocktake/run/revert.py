@@ -6,6 +6,7 @@ from stocktake.ledger.history import changed_in, past_of
 from stocktake.ledger.recovered import forget_recovered
 from stocktake.model.errors import UsageError
 from stocktake.model.status import Reverted
+from stocktake.run.review import unsettle
 
 
 def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
@@ -16,9 +17,9 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
     counts, before = Reverted(reverted=reverted), ledger.runs.latest_full(reverted - 1)
     confirmed_at = before.started_at if before else now
     reverts = ledger.runs.of_kind("revert")
-    is_replay = ledger.runs.head(reverted).kind == "replay"
-    counts.recovered = forget_recovered(ledger, reverted) if is_replay else 0
-    for batch in changed_in(ledger, reverted, or_confirmed=is_replay):
+    kind = ledger.runs.head(reverted).kind
+    counts.recovered = forget_recovered(ledger, reverted) if kind == "replay" else 0
+    for batch in changed_in(ledger, reverted, or_confirmed=kind in ("replay", "review", "revert")):
         outcomes = [
             outcome
             for key, item in ledger.items.get(past.key for past in batch).items()
@@ -29,16 +30,19 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
             )
         ]
         ledger.items.store(latest + 1, outcomes)
-    rules = ledger.rules_before(reverted)
-    if rules or counts.values or counts.statuses or counts.recovered:
+    memory, rules = ledger.memory(), ledger.rules_before(reverted)
+    parsers = memory.parsers
+    if rules:
+        if parsers != rules.parsers:
+            # The next run has to judge the parser in the source file, on any of the items.
+            ledger.presence.whole.forget_digests()
+        if memory.scope_version != rules.scope_version:
+            memory.held_scope_version = memory.scope_version
+        memory.parsers, memory.places = rules.parsers, rules.places
+        memory.scope_version = rules.scope_version
+    was_verdict = unsettle(ledger, memory, reverted, parsers)
+    if any((rules, was_verdict, counts.values, counts.statuses, counts.recovered, counts.verdicts)):
         counts.run = latest + 1
-        if rules:
-            memory = ledger.memory()
-            if memory.parsers != rules.parsers:
-                # The next run has to judge the parser in the source file, on any of the items.
-                ledger.presence.whole.forget_digests()
-            memory.parsers, memory.places = rules.parsers, rules.places
-            memory.scope_version, memory.lessons = rules.scope_version, rules.lessons
-            ledger.remember(memory, counts.run)
+        ledger.remember(memory, counts.run)
         ledger.runs.add_by_hand("revert", ledger.source.name, now)
     return counts

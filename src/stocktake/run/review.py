@@ -10,9 +10,11 @@ from stocktake.decide.gates import CAUSES
 from stocktake.decide.review import accept_holds, reject_holds, retire
 from stocktake.decide.selection import Selected, Selection, held_subject
 from stocktake.ledger import Ledger
+from stocktake.ledger.codec import dump
 from stocktake.ledger.evidence import captures
 from stocktake.model.browse import STATUS
 from stocktake.model.items import Hold, Item, Outcome, Status
+from stocktake.model.memory import Memory, Parser, Settled
 from stocktake.model.results import HeldChange, HeldGroup, Review
 from stocktake.model.text import sentence
 
@@ -25,6 +27,7 @@ class Reviewing:
     def __init__(self, ledger: Ledger, selection: Selection) -> None:
         self._ledger, self._source, self._memory = ledger, ledger.source, ledger.memory()
         self._selected = Selected(self._source, self._memory, selection)
+        self._settled = Settled()
         self._of_rejected = selection.rejected
         self._departed: Counter[str] = Counter()  # by the segment that the verdict took them from
 
@@ -79,6 +82,7 @@ class Reviewing:
         for batch in self._batches():
             outcomes = [outcome for item in batch if (outcome := self._verdict_on(item, verdict))]
             ledger.items.store(run, outcomes)
+        self._settled.parsers = self._selected.parsers()
         if verdict == "accept":
             self._adopt(review)
         else:
@@ -86,6 +90,7 @@ class Reviewing:
             self._memory.rejected_parsers |= {n: held[n].version for n in self._selected.parsers()}
         self._close_alerts(review)
         ledger.remember(self._memory, run)
+        ledger.keep_note(f"verdict {run}", self._settled)
         ledger.runs.add_by_hand("review", self._source.name, now)
         return review
 
@@ -109,6 +114,7 @@ class Reviewing:
                 known = self._memory.lessons.setdefault(name, {}).setdefault(gate, [])
                 if lesson not in known:
                     known[:] = [*known, lesson][-_LESSONS:]
+                    self._settled.lessons.append((name, gate, lesson))
 
     def _adopt(self, review: Review) -> None:
         """What was accepted is not held again, nor alerted as a loss."""
@@ -123,18 +129,48 @@ class Reviewing:
 
     def _close_alerts(self, review: Review) -> None:
         memory = self._memory
-        left = {(g.field, g.cause) for g in Reviewing(self._ledger, Selection()).pending(0).held}
-        left |= {(name, "parser") for name in memory.held_parsers}
+        left = _waiting(self._ledger, memory)
         taken = {part.id for alert in review.alerts for part in alert.each}
         standing, noticed = [], [part for alert in memory.notices for part in alert.each]
         for part in (part for alert in memory.alerts for part in alert.each):
             if (subject := held_subject(part)) in left or not (subject or part.id in taken):
                 standing.append(part)
-            elif not subject:
+                continue
+            self._settled.alerts.append(part)
+            if not subject:
                 memory.accepted_alerts[part.id] = part.level
                 noticed.append(part)
         memory.alerts = joined(standing)
         memory.notices = joined(p for p in noticed if held_subject(p) in (None, *left))
+
+
+def _waiting(ledger: Ledger, memory: Memory) -> set[tuple[str, str]]:
+    """The fields and causes that await a verdict."""
+    groups = Reviewing(ledger, Selection()).pending(0).held
+    return {(g.field, g.cause) for g in groups} | {(name, "parser") for name in memory.held_parsers}
+
+
+def unsettle(ledger: Ledger, memory: Memory, run: int, accepted: Mapping[str, Parser]) -> bool:
+    """Undoes in `memory` what a verdict did, once its items are. `accepted` were its parsers."""
+    settled = ledger.note(f"verdict {run}", Settled)
+    if settled is None or settled == Settled():
+        return False
+    ledger.keep_note(f"verdict {run}", Settled())
+    for name, gate, lesson in settled.lessons:
+        known = memory.lessons.get(name, {}).get(gate, [])
+        known[:] = [other for other in known if dump(other) != dump(lesson)]
+    for name in settled.parsers:
+        memory.rejected_parsers.pop(name, None)
+        if name in accepted and accepted[name] != memory.parsers.get(name):
+            memory.held_parsers[name] = accepted[name]
+    waiting = _waiting(ledger, memory)
+    parts = {part.id: part for alert in memory.alerts for part in alert.each}
+    for part in settled.alerts:
+        if held_subject(part) in waiting or memory.accepted_alerts.pop(part.id, None) is not None:
+            parts.setdefault(part.id, part)
+    memory.alerts = joined(parts.values())
+    memory.notices = joined(p for a in memory.notices for p in a.each if p.id not in parts)
+    return True
 
 
 def _add(

@@ -24,6 +24,7 @@ class Absence(Gate):
         self.moved: Counter[str] = (
             Counter()
         )  # items that now name another segment, by their old one
+        self.missing: dict[str, list[str]] = {}  # a few by segment, those of this run first
         self.dark: frozenset[str] = frozenset()
 
     @classmethod
@@ -34,6 +35,10 @@ class Absence(Gate):
         self._present[segment] += count
 
     def count_item(self, item: Item, seen: Seen) -> None:
+        if item.values and not seen.routes:
+            few = self.missing.setdefault(item.segment, [])
+            few.insert(0 if item.routes else len(few), item.key)
+            del few[3:]
         if seen.best and not item.values:
             self._present[segment_of(self.field.source, seen.values)] += 1
             self._coming += 1

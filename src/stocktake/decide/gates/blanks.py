@@ -99,6 +99,7 @@ class Blanks(Gate):
             keys=tuple(field.unread),
             level=unknown / due,
             noise=max(0.02, 2 * sqrt(unknown) / due),
+            reason=next(iter(reasons)) if field.source.routes else None,
             brief=f"{field.name} on {share} ({told})",
             why=why,
         )

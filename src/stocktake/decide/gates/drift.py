@@ -5,8 +5,9 @@ Only *far* moves are suspect: beyond half or double, with nothing on the item to
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from math import exp, log
-from typing import Any
+from functools import cached_property
+from math import log
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -28,7 +29,7 @@ from stocktake.model.report import FieldCounts
 from stocktake.model.text import some
 
 _STEP = 0.02  # factors are counted in steps of 2%, and three steps in a row are "one factor"
-_FAR, _TENFOLD = 35, 114  # in steps
+_TENFOLD = 114  # in steps
 _LONGEST_SALE = 90  # runs
 _MOST_ORIGINS = 1_000
 
@@ -54,6 +55,17 @@ class Moves(Struct):
     held: int = 0  # since an earlier run, and in none of the counts above
 
 
+class Day(NamedTuple):
+    """A run that had far moves."""
+
+    run: int
+    far: int
+    tenfold: int
+    step: int  # the commonest
+    discounts: int = 0
+    changed: int = 0
+
+
 class Drift(Gate):
     cause, rank = "drift", 60
     why = "they moved together, in a way that this catalog's trade doesn't"
@@ -64,18 +76,16 @@ class Drift(Gate):
         self._others = [n for n, spec in specs if spec.type == "price" and n != field.name]
         self._all, self._segments = Moves(), defaultdict[str, Moves](Moves)
         self._steps: Counter[int] = Counter()
+        self._exact: dict[int, float] = {}  # a factor for each far step
         self._origins: Counter[Any] = Counter()  # of the far moves
         self._placeholder: Any = None
         self._factors: list[int] = []  # the steps at which a group is held
         self._astray: set[str] = set()  # the segments whose far moves are held
         self._swept: set[str] = set()  # and those in which that is most of the prices
         self._holds_tenfold = self._has_sales = False
-        # Runs as [number, far moves, tenfold ones, the commonest step].
-        run = field.run.run
-        self._recent = [
-            r for r in [*(self.remembered or ()), *self.lessons] if run - r[0] <= RECENT
-        ]
-        self._sales = [r[3] for r in self.lessons if run - r[0] <= _LONGEST_SALE]
+        self._accepted = [Day(*day) for day in self.lessons]
+        self._written = [Day(*day) for day in self.remembered or ()]
+        self._sales = [d.step for d in self._accepted if field.run.run - d.run <= _LONGEST_SALE]
 
     @classmethod
     def watches(cls, field: FieldRun) -> bool:
@@ -89,13 +99,13 @@ class Drift(Gate):
         if hold and (hold.value == change.value or self.persists(change, hold)):
             segment.held += hold.cause == self.cause
             return
+        segment.changed += 1
         is_far = not is_near(factor)
         if is_far and self._is_vouched_for(change, factor):
-            segment.changed += 1
             return
-        segment.changed += 1
         self._steps[_step(factor)] += 1
         if is_far:
+            self._exact[_step(factor)] = factor
             segment.far += 1
             segment.rises += factor > 1
             segment.discounts += is_discount(factor)
@@ -122,9 +132,7 @@ class Drift(Gate):
         segments, observed = self._segments, self.field.observed
         totals = (sum(getattr(m, n) for m in segments.values()) for n in Moves.__struct_fields__)
         self._all = whole = Moves(*totals)
-        # What two recent runs had, and was written or accepted, is this catalog's trade.
-        far, tenfold = (sorted([0, 0, *(run[at] for run in self._recent)])[-2] for at in (1, 2))
-        self._has_sales = far >= MANY
+        far, tenfold = self._recall()
         size = observed.total()
         least = max(FEW, min(MANY, size // 5), 2 * far)
         self._factors = list(self._groups(least, max(FEW, 2 * tenfold), size))
@@ -150,19 +158,29 @@ class Drift(Gate):
         }
         return True
 
+    def _recall(self) -> tuple[int, int]:
+        """The far and the tenfold moves that two recent runs had: that is this catalog's trade."""
+        days = sorted([*self._written, *self._accepted])[-RECENT:]
+        discounts = [day.discounts for day in days if day.discounts]
+        is_common = sum(discounts) >= max(2 * FEW, sum(day.changed for day in days) / 10)
+        self._has_sales = is_common and len(discounts) >= (2 if days == self._written else 3)
+        recent = [day for day in days if self.field.run.run - day.run <= RECENT]
+        far, tenfold = ([0, 0, *(day[at] for day in recent)] for at in (1, 2))
+        return sorted(far)[-2], sorted(tenfold)[-2]
+
     def _at(self, step: int) -> int:
         return self._steps[step - 1] + self._steps[step] + self._steps[step + 1]
 
     def _largest_group(self) -> int:
-        return max((self._at(step) for step in self._steps if abs(step) > _FAR), default=0)
+        return max(map(self._at, self._exact), default=0)
 
     def _groups(self, least: int, least_tenfold: int, size: int) -> Iterator[int]:
         """The factors that stand out from those around them."""
-        for step in self._steps:
+        for step in self._exact:
             group = self._at(step)
-            if abs(step) <= _FAR or group < (least_tenfold if abs(step) >= _TENFOLD else least):
+            if group < (least_tenfold if abs(step) >= _TENFOLD else least):
                 continue
-            if self._has_sales and is_discount(exp(step * _STEP)) and group * 2 < size:
+            if self._has_sales and is_discount(self._exact[step]) and group * 2 < size:
                 continue
             around = sum(n for other, n in self._steps.items() if 0.5 <= other / step <= 1.5)
             if (around - group) * 2 < group:
@@ -212,29 +230,28 @@ class Drift(Gate):
     def explain(self) -> str:
         if not self._factors:
             return self.why
-        factor = float(f"{exp(max(self._factors, key=self._steps.__getitem__) * _STEP):.2g}")
+        factor = float(f"{self._exact[max(self._factors, key=self._steps.__getitem__)]:.2g}")
         likely = "another unit, such as cents" if is_tenfold(factor) else "another kind of price"
         return f"they all moved by a factor of about {factor:g}, which suggests {likely}"
 
     def lesson(self, change: Change) -> list[int] | None:
-        return self._record() if self._all.far and not is_near(change.factor) else None
+        return self._today if self._all.far and not is_near(change.factor) else None
 
-    def _record(self) -> list[int]:
-        far = {step: n for step, n in self._steps.items() if abs(step) > _FAR}
-        tenfold = sum(n for step, n in far.items() if abs(step) >= _TENFOLD)
-        return [
-            self.field.run.run,
-            self._all.far,
-            tenfold,
-            max(far, key=far.__getitem__, default=0),
-        ]
+    @cached_property
+    def _today(self) -> list[int]:
+        whole, steps = self._all, self._steps
+        tenfold = sum(steps[step] for step in self._exact if abs(step) >= _TENFOLD)
+        step = max(self._exact, key=steps.__getitem__)
+        return list(
+            Day(self.field.run.run, whole.far, tenfold, step, whole.discounts, whole.changed)
+        )
 
     def learn(self, counts: FieldCounts) -> Iterator[Alert]:
         whole, observed = self._all, self.field.observed.total()
         if self._factors or self._astray or self._holds_tenfold:
             return
         if whole.far and counts.held * 2 < whole.far:
-            self.remembered = [*(self.remembered or ()), self._record()][-RECENT:]
+            self.remembered = [*(self.remembered or ()), self._today][-RECENT:]
         if whole.changed * 2 > observed >= MANY and not counts.held:
             said = f"{self.field.name} changed on {whole.changed:,} of {some(observed, 'item')}."
             yield self.notice("wide_change", f"{said} It looks like trade, and was written.")

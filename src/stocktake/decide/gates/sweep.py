@@ -1,7 +1,10 @@
 """The sweep gate: a field other than a price changes nearly everywhere, and seldom does."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
+from statistics import median
 from typing import Any
 
 from stocktake.decide.gates.gate import (
@@ -13,6 +16,7 @@ from stocktake.decide.gates.gate import (
     FieldRun,
     Gate,
     is_near,
+    ratio,
 )
 from stocktake.extract import availability_of
 from stocktake.model.alerts import Alert
@@ -20,6 +24,7 @@ from stocktake.model.items import Hold
 from stocktake.model.report import FieldCounts
 from stocktake.model.text import some
 
+_DATE, _FIGURE = re.compile(r"\d{4}-\d\d-\d\d"), re.compile(r"\d{1,6}(\.\d+)?")
 _CALM = 0.02  # of a field's values, in a run
 _SOLD_OUT = "OutOfStock", "SoldOut", "Discontinued"
 
@@ -67,8 +72,14 @@ class Sweep(Gate):
     def _is_suspect(self, change: Change) -> bool:
         if change.value is None or is_near(change.factor) or change.seen.is_confirmed(change.name):
             return False
-        is_later = self.field.spec.type == "date" and str(change.value) > str(change.previous)
-        return change.previous is None or not is_later
+        previous, value = change.previous, change.value
+        if isinstance(previous, str) and isinstance(value, str):
+            # A column that was left untyped: a time that goes forward, or a figure that moves.
+            if _DATE.match(previous) and _DATE.match(value):
+                return value < previous
+            if _FIGURE.fullmatch(previous) and _FIGURE.fullmatch(value):
+                return not is_near(ratio(Decimal(previous), Decimal(value)))
+        return True
 
     def judge(self) -> bool:
         field, moved, observed = self.field, self._moved.total(), self.field.observed.total()
@@ -85,17 +96,22 @@ class Sweep(Gate):
         is_restless = self._again * 2 > moved and (len(field.shares) < FEW or usual > _CALM)
         if is_repair or is_restless:
             return False
-        self._everywhere = moved > max(0.5, 2 * usual) * observed
-        if usual <= _CALM:
-            whole = {
-                name: count
-                for name, count in self._moved.items()
-                if count >= max(MANY, NEARLY_ALL * field.observed[name])
-                and len(self._origins[name]) >= FEW  # one value for another is a new name
-            }
-            if moved - sum(whole.values()) <= _CALM * observed:
-                self._segments = set(whole)
+        is_lively = median(field.shares or [0]) >= _CALM / 2
+        self._everywhere = moved > max(NEARLY_ALL if is_lively else 0.5, 2 * usual) * observed
+        self._segments = self._swept_segments() if usual <= _CALM else set()
         return self._everywhere or bool(self._segments)
+
+    def _swept_segments(self) -> set[str]:
+        """Those that change whole, while the rest of the catalog is calm."""
+        observed = self.field.observed
+        whole = {
+            name: count
+            for name, count in self._moved.items()
+            if count >= max(MANY, NEARLY_ALL * observed[name])
+            and len(self._origins[name]) >= FEW  # one value for another is a new name
+        }
+        is_calm = self._moved.total() - sum(whole.values()) <= _CALM * observed.total()
+        return set(whole) if is_calm else set()
 
     def holds(self, change: Change) -> bool:
         is_there = self._everywhere or change.segment in self._segments

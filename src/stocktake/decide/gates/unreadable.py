@@ -60,8 +60,10 @@ class Unreadable(Gate):
                 continue
             stale = [key for key in keys if (name, key) in self._stale]
             keys = list(dict.fromkeys([*stale, *keys]))
-            # Beyond the floor, the field's coverage is the alert.
-            is_urgent = stale and source.fields[name].required and len(runs) <= allowed
+            # Beyond the floor, the field's coverage is the alert. Rows from outside have gaps.
+            is_urgent = (
+                stale and source.routes and source.fields[name].required and len(runs) <= allowed
+            )
             step = "See why with `stocktake why`. A field that can be empty needs `absent_when`."
             yield Alert(
                 kind="unreadable",
