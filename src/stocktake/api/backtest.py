@@ -46,8 +46,7 @@ def backtest(
             day.items, day.alerts = report.items, [replace(a, next_step="") for a in report.alerts]
             day.new_alerts = [alert.id for alert in day.alerts if alert.id not in standing]
             standing = {alert.id for alert in day.alerts}
-            if report.alerts or report.items.unseen or any(f.held for f in report.fields.values()):
-                day.held = review(loaded, examples=3, db=db).held
+            day.held = review(loaded, examples=3, db=db).held
             if accept and report.alerts:
                 review(loaded, verdict="accept", db=db, clock=clock)
     if all(day.refused for day in found.days):

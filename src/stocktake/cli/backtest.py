@@ -1,5 +1,6 @@
 """`stocktake backtest`."""
 
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -10,7 +11,9 @@ from stocktake.api.backtest import backtest
 from stocktake.cli.options import PATH, json_option, print_json, source_argument
 from stocktake.cli.text import console, plain, table
 from stocktake.intake.files import FORMATS
-from stocktake.model.results import Backtest, BacktestDay
+from stocktake.model.alerts import parts_of
+from stocktake.model.browse import STATUS
+from stocktake.model.results import Backtest, BacktestDay, HeldGroup
 from stocktake.model.text import some
 
 
@@ -50,7 +53,7 @@ def backtest_command(
 
 def _show(out: Console, found: Backtest) -> None:
     grid = table("day", "file", "items", "held", "told", right=("items", "held"))
-    for before, day in zip([None, *found.days], found.days, strict=False):
+    for before, day in pairwise([BacktestDay(day=0, date=None, file=""), *found.days]):
         if told := _told(day, before):
             held = sum(group.count for group in day.held)
             counts = f"{day.items.seen:,}", f"{held:,}" if held else ""
@@ -66,20 +69,23 @@ def _show(out: Console, found: Backtest) -> None:
     )
 
 
-def _told(day: BacktestDay, before: BacktestDay | None) -> list[Text]:
+def _told(day: BacktestDay, before: BacktestDay) -> list[Text]:
     """What is new on this day."""
     if day.refused:
         return [Text.assemble(("REFUSED ", "bold red"), plain(day.refused))]
     news = [alert for alert in day.alerts if alert.id in day.new_alerts]
     told = [Text.assemble(("ALERT ", "bold red"), plain(alert.message)) for alert in news]
-    known = {(group.field, group.cause) for group in (before.held if before else ())}
-    known |= {(part.field or "", part.cause or "") for alert in news for part in alert.each}
-    for group in day.held:
-        if (group.field, group.cause) not in known:
-            what = "removal" if group.field == "_status" else "change"
-            of = "" if group.field == "_status" else f" to {group.field}"
-            said = f"{some(group.count, what)}{of} held, such as {group.changes[0].key}."
-            told.append(Text.assemble(("notice ", "blue"), plain(f"{said} {group.why}")))
-    if before and before.alerts and not day.alerts and any(a.kind == "held" for a in before.alerts):
+    known = {(part.field, part.cause) for part in parts_of(news)}
+    known |= {(group.field, group.cause) for group in before.held}
+    told += (_notice(group) for group in day.held if (group.field, group.cause) not in known)
+    if not day.alerts and any(alert.kind == "held" for alert in before.alerts):
         told.append(Text("No alert stands now.", "dim"))
     return told
+
+
+def _notice(group: HeldGroup) -> Text:
+    what = some(group.count, "removal")
+    if group.field != STATUS:
+        what = f"{some(group.count, 'change')} to {group.field}"
+    said = f"{what} held, such as {group.changes[0].key}. {group.why}"
+    return Text.assemble(("notice ", "blue"), plain(said))

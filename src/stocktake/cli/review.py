@@ -9,6 +9,7 @@ from stocktake.cli.options import db_option, json_option, print_json
 from stocktake.cli.several import each_source
 from stocktake.cli.show_alerts import show_alerts, typed
 from stocktake.cli.text import console, plain, shown, table
+from stocktake.model.alerts import Alert
 from stocktake.model.results import HeldGroup, Review
 from stocktake.model.text import some
 
@@ -73,10 +74,8 @@ def _show_pending(out: Console, found: Review, source: str, rejected: bool) -> N
         _show_group(out, group, "rejected" if rejected else "held")
     for group in found.rejected:
         _show_group(out, group, "rejected")
-    shown_above = {(group.field, group.cause) for group in found.held}
-    for alerts, notices in (found.alerts, False), (found.notices, True):
-        others = [a for a in alerts if a.kind != "held" or (a.field, a.cause) not in shown_above]
-        show_alerts(out, others, source, notices=notices)
+    show_alerts(out, _besides(found.alerts, found.held), source)
+    show_alerts(out, _besides(found.notices, found.held), source, notices=True)
     if not rejected and (found.held or found.alerts):
         out.print(
             f"\nSettle all of this with `{command} --accept` or --reject, or a part with "
@@ -84,6 +83,11 @@ def _show_pending(out: Console, found: Review, source: str, rejected: bool) -> N
         )
     if found.rejected or (rejected and found.held):
         out.print(f"\nTake a rejection back with `{command} --rejected --accept`.")
+
+
+def _besides(alerts: list[Alert], groups: list[HeldGroup]) -> list[Alert]:
+    told = {(group.field, group.cause) for group in groups}
+    return [a for a in alerts if a.kind != "held" or (a.field, a.cause) not in told]
 
 
 def _show_group(out: Console, group: HeldGroup, state: str) -> None:

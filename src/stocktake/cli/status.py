@@ -60,7 +60,7 @@ def _show(found: list[SourceStatus]) -> None:
         )
     out.print(grid)
     for one in found:
-        if one.problem or one.overdue or one.alerts or one.notices:
+        if any((one.problem, one.overdue, one.alerts, one.notices)):
             out.print(
                 Text(f"\n{plain(one.source)}", "bold"), end="\n" * bool(one.problem or one.overdue)
             )

@@ -40,12 +40,7 @@ def take_back(
     unknown, confirmed = dict(flags.unknown), dict(flags.confirmed)
     currencies = dict(item.currencies or {})
     for name, previous in undone.entry.changed.items():
-        steps = [
-            (one.run, one.entry.changed[name], one.values.get(name))
-            for one in later
-            if name in one.entry.changed
-        ]
-        if _any_stands(steps, reverts):
+        if _is_superseded(name, later, reverts):
             counts.superseded += 1
             continue
         counts.values += 1
@@ -62,9 +57,7 @@ def take_back(
         confirmed.pop(name, None)
         if confirmation := _former_confirmation(name, earlier, confirmed_at):
             confirmed[name], entry.evidence[name] = confirmation, confirmation.evidence
-    is_unconfirmed = (
-        counts.recovered and not later and (not item.last or item.last.run < undone.run)
-    )
+    is_unconfirmed = _is_last_replay(item, undone, later, counts)
     if is_unconfirmed:
         flags = earlier[-1].flags or Flags()  # a replay confirms values too, and nothing has since
     else:
@@ -73,7 +66,19 @@ def take_back(
     outcome.item.flags, outcome.item.segment = flags, segment_of(source, values)
     reopen(outcome, undone, earlier)
     counts.verdicts += len(entry.verdicts)
-    return outcome if is_unconfirmed or entry != Entry() else None
+    return outcome if any((is_unconfirmed, entry.changed, entry.was, entry.verdicts)) else None
+
+
+def _is_superseded(name: str, later: Sequence[Past], reverts: Container[int]) -> bool:
+    changes = (one for one in later if name in one.entry.changed)
+    return _any_stands(
+        [(p.run, p.entry.changed[name], p.values.get(name)) for p in changes], reverts
+    )
+
+
+def _is_last_replay(item: Item, undone: Past, later: Sequence[Past], counts: Reverted) -> bool:
+    is_latest = not later and (item.last is None or item.last.run < undone.run)
+    return is_latest and bool(counts.recovered)
 
 
 def _any_stands(steps: Sequence[tuple[int, object, object]], reverts: Container[int]) -> bool:

@@ -9,8 +9,12 @@ from stocktake.model.items import RETIRED, Entry, Flags, Item, Outcome, Past, St
 from stocktake.source import Source
 
 
+def _flags(item: Item | Past) -> Flags:
+    return item.flags or Flags()
+
+
 def accept_holds(source: Source, before: Item, names: Collection[str]) -> Outcome:
-    was = before.flags or Flags()
+    was = _flags(before)
     values, currencies, entry = dict(before.values), dict(before.currencies or {}), Entry()
     entry.verdicts = dict.fromkeys(names, "accepted")
     confirmed, unknown = dict(was.confirmed), dict(was.unknown)
@@ -39,7 +43,7 @@ def accept_holds(source: Source, before: Item, names: Collection[str]) -> Outcom
 
 def reject_holds(before: Item, names: Collection[str]) -> Outcome:
     """The value is remembered, so that seeing it again neither writes it nor raises an alert."""
-    was = before.flags or Flags()
+    was = _flags(before)
     held = was.held | {name: replace(was.held[name], rejected=True) for name in names}
     entry = Entry(verdicts=dict.fromkeys(names, "rejected"))
     entry.evidence = {name: held[name].seen.evidence for name in names}
@@ -49,8 +53,11 @@ def reject_holds(before: Item, names: Collection[str]) -> Outcome:
 def reopen(outcome: Outcome, undone: Past, earlier: Sequence[Past]) -> None:
     """Takes back the verdicts of `undone`, once its values are."""
     item, entry = outcome.item, outcome.entry or Entry()
-    former = (earlier[-1].flags if earlier else None) or Flags()
-    flags, left = item.flags or Flags(), (undone.flags or Flags()).held
+    flags, former, left = (
+        _flags(item),
+        _flags(earlier[-1] if earlier else undone),
+        _flags(undone).held,
+    )
     held, unknown = dict(flags.held), dict(flags.unknown)
     for name in undone.entry.verdicts if item.status not in RETIRED else ():
         hold, now = former.held.get(name), held.get(name)
@@ -73,7 +80,7 @@ def reopen(outcome: Outcome, undone: Past, earlier: Sequence[Past]) -> None:
 
 
 def retire(before: Item, status: Status) -> Outcome:
-    was = before.flags or Flags()
+    was = _flags(before)
     seen_at = was.seen_at or (before.last.at if before.last else None)
     flags = replace(was, held={}, seen_at=seen_at, sign=None, vanished=False, excluded=False)
     return Outcome(replace(before, status=status, flags=flags), Entry(was=before.status))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from stocktake.discover.objections import objection
-from stocktake.discover.site import LEAST_RATIO, NOISE, Site, is_few, is_round
+from stocktake.discover.site import FEW, LEAST_RATIO, NOISE, Site, is_few, is_round
 from stocktake.discover.slices import Verdict
 from stocktake.discover.walk import MAX_PAGES, Walk
 from stocktake.extract.paging_words import TROUBLE
@@ -114,12 +114,17 @@ def _how_it_stopped(walk: Walk, site: Site) -> Ending:
 
 
 def _is_suspect(walk: Walk, site: Site) -> bool:
-    """A round number, unless the site has listed more: in this run, or lately under a total."""
+    """A round number, unless the site has listed more in this run, or turnover brought it there.
+
+    A count that wanders, under a total that follows it, passes every hundred. One that stays
+    there is suspect in the next run.
+    """
     if _went_deeper(walk, site) or not (is_round(walk.depth) or is_round(len(walk.keys))):
         return False
     total, loss = walk.slice.total, _loss(walk, site)
-    is_counted = total and total.kind == "exact" and total.count == len(walk.keys)
-    return not (is_counted and loss > 0 and is_few(loss, site.deepest_before))
+    missing = total.count - len(walk.keys) if total and total.kind == "exact" else -1
+    is_counted = 0 <= missing <= FEW
+    return not (is_counted and loss and is_few(abs(loss), site.deepest_before))
 
 
 def _after_a_last_page(walk: Walk, site: Site) -> Ending:

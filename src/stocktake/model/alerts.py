@@ -1,7 +1,8 @@
 """An alert needs someone to act. A notice is the same record, and needs no one to."""
 
 import re
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 from msgspec import field as default
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from stocktake.model.systems import shell_word
 
+Tell: TypeAlias = Literal["always", "once", "never"]
 _COMMAND = re.compile(r"`stocktake (?!init)(\w+)(?=`| --)")
 
 
@@ -25,7 +27,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     level: float = 0.0
     id: str = ""  # the same from run to run; given when the run commits
     # A fact is told always. A surprise is told once, and again if `level` grows beyond its `noise`.
-    tell: Literal["always", "once", "never"] = "always"
+    tell: Tell = "always"
     noise: float = 0.0
     # Those with a `brief`, of one kind, cause and reason, are joined into one alert.
     reason: str | None = None  # the commonest, for values that are unknown
@@ -46,3 +48,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
             return f"{found[0]} {words}{of_item * (found[1] == 'why')}"
 
         return replace(self, next_step=_COMMAND.sub(typed, self.next_step))
+
+
+def parts_of(alerts: Iterable[Alert]) -> list[Alert]:
+    return [part for alert in alerts for part in alert.each]

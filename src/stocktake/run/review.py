@@ -12,6 +12,7 @@ from stocktake.decide.selection import Selected, Selection, held_subject
 from stocktake.ledger import Ledger
 from stocktake.ledger.codec import dump
 from stocktake.ledger.evidence import captures
+from stocktake.model.alerts import parts_of
 from stocktake.model.browse import STATUS
 from stocktake.model.items import Hold, Item, Outcome, Status
 from stocktake.model.memory import Memory, Parser, Settled
@@ -62,7 +63,7 @@ class Reviewing:
 
     def _group(self, groups: _Groups, name: str, cause: str) -> HeldGroup:
         if (name, cause) not in groups:
-            parts = (part for alert in self._memory.alerts for part in alert.each)
+            parts = parts_of(self._memory.alerts)
             told = (part.why for part in parts if held_subject(part) == (name, cause))
             why = next(told, "") or sentence(CAUSES.get(cause, cause))
             groups[name, cause] = HeldGroup(field=name, cause=cause, why=why)
@@ -130,9 +131,9 @@ class Reviewing:
     def _close_alerts(self, review: Review) -> None:
         memory = self._memory
         left = _waiting(self._ledger, memory)
-        taken = {part.id for alert in review.alerts for part in alert.each}
-        standing, noticed = [], [part for alert in memory.notices for part in alert.each]
-        for part in (part for alert in memory.alerts for part in alert.each):
+        taken = {part.id for part in parts_of(review.alerts)}
+        standing, noticed = [], parts_of(memory.notices)
+        for part in parts_of(memory.alerts):
             if (subject := held_subject(part)) in left or not (subject or part.id in taken):
                 standing.append(part)
                 continue
@@ -164,12 +165,12 @@ def unsettle(ledger: Ledger, memory: Memory, run: int, accepted: Mapping[str, Pa
         if name in accepted and accepted[name] != memory.parsers.get(name):
             memory.held_parsers[name] = accepted[name]
     waiting = _waiting(ledger, memory)
-    parts = {part.id: part for alert in memory.alerts for part in alert.each}
+    parts = {part.id: part for part in parts_of(memory.alerts)}
     for part in settled.alerts:
         if held_subject(part) in waiting or memory.accepted_alerts.pop(part.id, None) is not None:
             parts.setdefault(part.id, part)
     memory.alerts = joined(parts.values())
-    memory.notices = joined(p for a in memory.notices for p in a.each if p.id not in parts)
+    memory.notices = joined(part for part in parts_of(memory.notices) if part.id not in parts)
     return True
 
 

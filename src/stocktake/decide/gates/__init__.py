@@ -20,6 +20,7 @@ from stocktake.decide.gates.gate import (
     Change,
     FieldRun,
     Gate,
+    has_new_currency,
     is_near,
     ratio,
 )
@@ -50,6 +51,18 @@ def _with_own(step: str, gates: list[Gate]) -> list[Gate]:
     return [gate for gate in gates if getattr(type(gate), step) is not getattr(Gate, step)]
 
 
+def _goes_on(hold: Hold, value: Any) -> bool:
+    """Trade goes on under a fault, but a rejection is of one value."""
+    return bool(hold.value == value) or (not hold.rejected and is_near(ratio(hold.value, value)))
+
+
+def _renewed(old: Mapping[str, Parser], new: Mapping[str, Parser]) -> tuple[set[str], set[str]]:
+    """The fields whose definition was edited, and those that only stocktake reads anew."""
+    both = old.keys() & new.keys()
+    edited = {name for name in both if not old[name].is_defined_as(new[name])}
+    return edited, {name for name in both if old[name].version != new[name].version} - edited
+
+
 class Gates:
     """Every gate of every field, for one run. Only `learn` changes the memory."""
 
@@ -58,10 +71,7 @@ class Gates:
     ) -> None:
         self._source, self._memory, self._parsers, self._run = source, memory, parsers, run
         self.added = parsers.keys() - memory.parsers.keys()  # no earlier run has read them
-        before = {name: memory.parsers.get(name, parser) for name, parser in parsers.items()}
-        self.reparsed = {n for n, p in parsers.items() if not before[n].is_defined_as(p)}
-        self.upgraded = {n for n, p in parsers.items() if before[n].version != p.version}
-        self.upgraded -= self.reparsed
+        self.reparsed, self.upgraded = _renewed(memory.parsers, parsers)
         self.misread: set[tuple[str, str]] = set()  # (field, key): wrong before the upgrade
         self.held_parsers: set[str] = set()
         self.dark: frozenset[str] = frozenset()  # segments that absence alone must not retire
@@ -87,6 +97,11 @@ class Gates:
         item = item or Item(key, {})
         for gate in self._of_items:
             gate.count_item(item, seen)
+        if seen.unknown or seen.failed or item.flags:
+            self._count_irregular(item, seen)
+        self._count_values(item, seen)
+
+    def _count_values(self, item: Item, seen: Seen) -> None:
         accepted, segment = item.values, item.segment
         has_layout = seen.elsewhere or (seen.best and seen.best.layout)
         for name, value in seen.values.items():
@@ -95,15 +110,13 @@ class Gates:
                 field.observed[segment] += 1
                 field.changed += value != previous and value is not None
                 field.emptied += value is None
-            if value != previous or (item.currencies and _has_new_currency(name, item, seen)):
+            if value != previous or (item.currencies and has_new_currency(name, item, seen)):
                 gates = self._counting[name]
             elif not (has_layout and (gates := self._of_layouts[name])):
                 continue
             change = self._change(name, item, seen)
             for gate in gates:
                 gate.count(change)
-        if seen.unknown or seen.failed or item.flags:
-            self._count_irregular(item, seen)
 
     def _count_irregular(self, item: Item, seen: Seen) -> None:
         for name in self.fields.keys() - seen.values.keys() if seen.failed else seen.unknown:
@@ -156,9 +169,7 @@ class Gates:
 
     def _stop(self, change: Change) -> Hold | Unknown | None:
         name, earlier = change.name, change.earlier
-        differs = change.value != change.previous or _has_new_currency(
-            name, change.item, change.seen
-        )
+        differs = change.differs
         if earlier and earlier.rejected and earlier.value == change.value and differs:
             return self._hold(change, earlier.cause)
         shut = self._shut.get(name, [])
@@ -188,14 +199,12 @@ class Gates:
         assert source is not None and source.evidence is not None
         seen = Confirmation(run.run, run.at, source.evidence)
         currency = change.seen.currency_of(name)
-        is_same = earlier is not None and earlier.value == change.value
-        is_alike = earlier and not earlier.rejected and is_near(ratio(earlier.value, change.value))
-        if earlier and earlier.cause == cause and (is_same or is_alike):
+        if earlier and earlier.cause == cause and _goes_on(earlier, change.value):
             since, sightings = earlier.since or earlier.seen, earlier.sightings + run.full
             now = replace(earlier, seen=seen, since=since, sightings=sightings)
             return replace(now, value=change.value, currency=currency)
         lessons: dict[str, Any] = {g.name: g.lesson(change) for g in self.fields[name].gates}
-        is_correction = is_same and earlier is not None and earlier.correction
+        is_correction = bool(earlier and earlier.correction and earlier.value == change.value)
         return Hold(
             change.value,
             cause,
@@ -252,8 +261,3 @@ def _any_may_hold(gates: list[Gate], seen: Seen) -> bool:
         if gate.may_hold(seen):
             return True
     return False
-
-
-def _has_new_currency(name: str, item: Item, seen: Seen) -> bool:
-    before = item.currencies.get(name) if item.currencies else None
-    return before is not None and seen.currency_of(name) not in (None, before)

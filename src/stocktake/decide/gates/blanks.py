@@ -6,7 +6,7 @@ from math import sqrt
 from msgspec.structs import replace
 
 from stocktake.decide.gates.gate import MANY, NEARLY_ALL, RECENT, Gate
-from stocktake.model.alerts import Alert
+from stocktake.model.alerts import Alert, Tell
 from stocktake.model.report import FieldCounts
 
 _OF_CONTENT = "invalid", "selector_missing", "conflict", "wrong_item", "not_found"
@@ -65,15 +65,18 @@ class Blanks(Gate):
         if unknown > allowed:
             floor = field.source.contract.field_floor
             alert = self._finding(reasons, due, f"below the floor of {floor * 100:g}%")
-            # Rows from outside may just be patchy. Pages that gave a value before can be repaired.
-            is_broken = field.lost > (allowed if field.source.routes else due / 2)
-            if not field.spec.required:
-                alert = replace(alert, tell="never")
-            elif field.run.full and not is_broken and failed <= allowed:
-                alert = replace(alert, tell="once" if unknown < NEARLY_ALL * due else "always")
-            yield alert
+            is_fact = (
+                failed > allowed or unknown >= NEARLY_ALL * due or self._is_broken(allowed, due)
+            )
+            tell: Tell = "always" if is_fact else "once"
+            yield replace(alert, tell=tell if field.spec.required else "never")
         elif field.spec.required and unknown - failed - usual * due >= max(MANY, allowed / 2):
             yield self._finding(reasons, due, f"where {_percent(1 - usual)} is usual")
+
+    def _is_broken(self, allowed: float, due: int) -> bool:
+        """Rows from outside may just be patchy. Pages that gave a value before can be repaired."""
+        field = self.field
+        return not field.run.full or field.lost > (allowed if field.source.routes else due / 2)
 
     def _usual(self, share: float) -> float:
         """The share that is unreadable as a rule, with room for its wobble."""

@@ -64,16 +64,20 @@ class Collapse(Gate):
         is_most = top.changes * 2 > observed
         if variety < FEW or (top.changes < MANY and not is_most):
             return False
+        is_main = top.changes * 2 > self._changes
         if self.field.spec.type == "price" and not self.field.spec.many:
-            # Rivals match a price, and an offer has one, but only among prices that were close.
-            is_wide = top.far * 4 >= top.changes and top.far * 2 > self._far
-            is_main = variety >= MANY and top.changes * 2 > self._changes
-            is_level = is_main or top.changes >= NEARLY_ALL * observed
-            is_spread = max(top.replaced) * 2 >= min(top.replaced) * 3
-            self._is_shut = (is_wide or (is_level and is_spread)) and not self._is_known(top)
-        elif is_most or (variety >= MANY and max([0, *self.field.shares]) < _LIVELY):
-            self._is_shut = top.changes * 2 > self._changes and not self._is_known(top)
+            is_suspect = self._is_no_price_match(top, is_main and variety >= MANY)
+        else:
+            is_calm = max([0, *self.field.shares]) < _LIVELY
+            is_suspect = is_main and (is_most or (variety >= MANY and is_calm))
+        self._is_shut = is_suspect and not self._is_known(top)
         return self._is_shut
+
+    def _is_no_price_match(self, top: Target, is_main: bool) -> bool:
+        """Rivals match a price, and an offer has one, but only among prices that were close."""
+        is_wide = top.far * 4 >= top.changes and top.far * 2 > self._far
+        is_level = is_main or top.changes >= NEARLY_ALL * self.field.observed.total()
+        return is_wide or (is_level and max(top.replaced) * 2 >= min(top.replaced) * 3)
 
     def _is_known(self, target: Target) -> bool:
         """A value that a review accepted, or that a few at a time often change to."""

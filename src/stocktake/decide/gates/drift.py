@@ -149,12 +149,11 @@ class Drift(Gate):
         self._holds_tenfold = whole.tenfold >= max(FEW, 2 * tenfold, whole.far / 2)
         if not (self._factors or self._astray or self._holds_tenfold or whole.held):
             return False
+        is_swept = (whole.far + whole.held + everywhere * (whole.changed - whole.far)) * 2 > size
         self._swept = {
             name
             for name, moves in segments.items()
-            if (moves.far + moves.held) * 2 > max(observed[name], FEW)
-            or (whole.far + whole.held) * 2 > size
-            or (everywhere and whole.changed * 2 > size)
+            if is_swept or (moves.far + moves.held) * 2 > max(observed[name], FEW)
         }
         return True
 

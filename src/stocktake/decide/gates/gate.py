@@ -39,6 +39,11 @@ def is_tenfold(factor: float | None) -> bool:
     return factor is not None and not 0.100001 < factor < 9.99999
 
 
+def has_new_currency(name: str, item: Item, seen: Seen) -> bool:
+    before = item.currencies.get(name) if item.currencies else None
+    return before is not None and seen.currency_of(name) not in (None, before)
+
+
 class Change(Struct, gc=False):
     """A value that a run read, beside the accepted one. None stands for no value."""
 
@@ -50,6 +55,10 @@ class Change(Struct, gc=False):
     earlier: Hold | None  # what the run before held
     item: Item  # as accepted; a new one has no values
     seen: Seen
+
+    @property
+    def differs(self) -> bool:
+        return self.value != self.previous or has_new_currency(self.name, self.item, self.seen)
 
 
 class FieldRun:

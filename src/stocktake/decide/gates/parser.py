@@ -84,9 +84,13 @@ def objection(
     # After a redesign the new parser need not read the pages from before it.
     if _loses(fresh) or (_loses(archived) and not _repairs(fresh)):
         return "it can't read pages that the old one reads"
+    return _doubt_of_repair(_repairs(archived) or _repairs(fresh), reselected)
+
+
+def _doubt_of_repair(repairs: Sequence[Replayed], reselected: bool) -> str | None:
     checkable = [
         read
-        for read in _repairs(archived) or _repairs(fresh)
+        for read in repairs
         if read.accepted is not None or (read.new == Complete(None) and not reselected)
     ]
     checkable = [read for read in checkable if read.random] or checkable

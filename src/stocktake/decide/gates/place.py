@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from stocktake.decide.gates.gate import NEARLY_ALL, Change, FieldRun, Gate
 from stocktake.model.alerts import Alert
@@ -139,16 +140,17 @@ def judge_places(
     strange = {place: use.values for place, use in uses.items() if not is_known(place, known)}
     groups = generalise(strange)
     if not known and not has_data:
-        sizes = [sum(strange[place] for place in members) for members in groups.values()]
-        return PlaceVerdict(list(groups), rare=sum(n for n in sizes if n < RARE * sum(sizes)))
+        return _first_places(groups, strange)
     learnt, held = list(known), set()
     for name, members in groups.items():
-        unchanged = sum(uses[place].unchanged for place in members)
-        changed = sum(uses[place].changed for place in members)
-        confirmed = sum(uses[place].confirmed for place in members)
-        values = sum(strange[place] for place in members)
-        if (unchanged >= support and unchanged > changed) or confirmed * 2 > values:
+        use = PlaceUse(*map(sum, zip(*(astuple(uses[place]) for place in members), strict=True)))
+        if use.unchanged >= max(support, use.changed + 1) or use.confirmed * 2 > use.values:
             learnt.append(name)
-        elif unchanged * 2 <= values:
+        elif use.unchanged * 2 <= use.values:
             held.update(members)
     return PlaceVerdict(learnt, frozenset(held))
+
+
+def _first_places(groups: Mapping[str, list[str]], counts: Mapping[str, int]) -> PlaceVerdict:
+    sizes = [sum(counts[place] for place in members) for members in groups.values()]
+    return PlaceVerdict(list(groups), rare=sum(n for n in sizes if n < RARE * sum(sizes)))

@@ -83,8 +83,7 @@ class Sweep(Gate):
 
     def judge(self) -> bool:
         field, moved, observed = self.field, self._moved.total(), self.field.observed.total()
-        accepted = sorted(share for run, share in self.lessons if field.run.run - run <= RECENT)
-        usual = max([0, *field.shares, *accepted[:-1]])
+        usual = self._usual()
         if not moved or observed < MANY:
             return False
         if self._flips >= NEARLY_ALL * moved:
@@ -100,6 +99,12 @@ class Sweep(Gate):
         self._everywhere = moved > max(NEARLY_ALL if is_lively else 0.5, 2 * usual) * observed
         self._segments = self._swept_segments() if usual <= _CALM else set()
         return self._everywhere or bool(self._segments)
+
+    def _usual(self) -> float:
+        """The largest share of a recent run. An accepted one counts once there is a second."""
+        now = self.field.run.run
+        accepted = sorted(share for run, share in self.lessons if now - run <= RECENT)
+        return float(max([0, *self.field.shares, *accepted[:-1]]))
 
     def _swept_segments(self) -> set[str]:
         """Those that change whole, while the rest of the catalog is calm."""
