@@ -108,7 +108,7 @@ def test_bad_toml_comes_with_its_cure(line, said):
 
 def test_advice_names_the_ledger_that_was_given():
     done = command("ingest shop.toml rows.csv --db other.db")
-    assert "`stocktake why shop.toml KEY --db other.db`" in done.stdout
+    assert "`stocktake why shop.toml --db other.db B2`" in done.stdout
     assert "`stocktake review shop.toml --accept`" in command("review shop.toml").stdout
 
 

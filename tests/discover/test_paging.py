@@ -274,9 +274,14 @@ def test_a_length_that_stands_still_while_its_items_change_is_a_cap():
     assert stops == [[], [], ["round"], ["round"], ["round"]]
 
 
-def test_a_round_total_is_believed_just_below_a_length_that_was_listed():
+def test_a_round_total_is_believed_just_beside_a_length_that_was_listed():
     memory = Drive(route(), Site(catalog(302))).memory
     assert Drive(route(), Site(catalog(300)), memory).outcome.complete
+    grown = Drive(route(), Site(catalog(300)), Drive(route(), Site(catalog(298))).memory)
+    assert grown.outcome.complete
+    assert not Drive(
+        route(), Site(catalog(310), cap=300, total="capped"), grown.memory
+    ).outcome.complete
     memory = Drive(route(), Site(catalog(350))).memory
     assert not Drive(route(), Site(catalog(350), cap=300, total="capped"), memory).outcome.complete
 

@@ -153,6 +153,26 @@ def test_a_rejected_parser_is_taken_only_by_name(job):
     assert job.run().alerts == []
 
 
+@pytest.mark.parametrize("verdict", ["accept", "reject"])
+def test_a_verdict_on_a_parser_can_be_taken_back(job, verdict):
+    job.edit(fields=POSTAGE)
+    job.run()
+    stocktake.revert(job.source, getattr(job, verdict)().run, db=job.db)
+    assert causes(stocktake.review(job.source, db=job.db)) == {("price", "parser")}
+    assert job.differences() == {}
+    assert [group.count for group in job.accept().held] == [30]
+    assert job.run().alerts == []
+
+
+def test_a_reverted_removal_waits_for_review_again(collected):
+    job = collected(routes=("api",))
+    job.shop.products = {sku: job.shop.products[sku] for sku in job.shop.skus[:3]}
+    job.run()
+    stocktake.revert(job.source, job.accept().run, db=job.db)
+    assert len(job.rows()) == 30
+    assert [(group.field, group.count) for group in job.accept().held] == [("_status", 27)]
+
+
 def test_a_repair_earns_nothing_from_items_that_have_no_value(new_job):
     job = new_job(fields={"was": WAS})
     for sku in job.shop.skus[:4]:

@@ -158,6 +158,14 @@ def test_text_that_changes_often_is_trade(feed):
         assert feed.day().alerts == []
 
 
+def test_a_time_in_a_text_column_may_move_on(feed):
+    for day in 1, 2:
+        rows = [
+            row | {"offer": f"2026-03-0{day}T10:{at % 60:02}"} for at, row in enumerate(feed.rows)
+        ]
+        assert feed.day(rows).alerts == []
+
+
 def test_a_lone_tenfold_move_alerts_only_where_it_is_unheard_of(feed):
     for factor in 1.1, 1, 1.1, 1:
         feed.day(feed.scaled(factor))
@@ -258,6 +266,15 @@ def test_a_reverted_acceptance_is_reviewed_again_and_counts_once(feed):
     assert feed.review("accept").run is None
     feed.rows = rows
     assert feed.day(feed.scaled(3, 30)).fields["price"].held == 30
+
+
+def test_an_accepted_alert_stands_again_once_that_is_reverted(feed):
+    blank = [row | {"price": None} for row in feed.rows]
+    feed.day(blank)
+    run = feed.review("accept").run
+    assert feed.day(blank).alerts == []
+    stocktake.revert(feed.source, run, clock=lambda: feed.now + 1)
+    assert kinds(feed.review().alerts) == kinds(feed.day(blank).alerts) == {"field_coverage"}
 
 
 def test_a_backtest_names_the_day_and_leaves_no_ledger(tmp_path):

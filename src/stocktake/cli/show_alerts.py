@@ -1,5 +1,6 @@
 """Alerts and notices on a terminal, each with its next step."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -33,7 +34,8 @@ def _step(alert: Alert, source: str) -> str:
     if not source:
         return alert.next_step
     whole = shell_word(str(Path(source).absolute()))
-    return alert.for_source(_words(source)).next_step.replace(whole, shell_word(source))
+    step = alert.for_source(_words(source)).next_step.replace(whole, shell_word(source))
+    return step.replace(f"--db {Path.cwd()}{os.sep}", "--db ")
 
 
 def show_alerts(
