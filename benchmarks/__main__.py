@@ -18,7 +18,7 @@ CASES = {
     case.__name__: case
     for case in (
         *(pages.crawl, pages.real, pages.slow, pages.addon),
-        *(rows.api, rows.jsonl, rows.parquet, postgres.postgres, cluster.cluster),
+        *(rows.first, rows.api, rows.jsonl, rows.parquet, postgres.postgres, cluster.cluster),
         *(commands.commands, commands.calls, web.web, scale.growth, scale.shapes),
         *(market.many, market.compare),
         *(mending.mending, mending.history),
@@ -39,6 +39,7 @@ def options():
     add("--alone", action="store_true", help="leave the peers out")
     add("--real-pages", type=Path, metavar="FOLDER", help="UTF-8 .html or .html.gz product pages")
     add("--peers", type=Path, metavar="VENV", help=f"has requirements.txt; default {PEERS_CACHE}")
+    add("--earlier", type=Path, metavar="COMMAND", help="an earlier stocktake, to compare with")
     add("--output", type=Path, default=HERE / "output", metavar="FOLDER", help="for the tables")
     add("--keep", type=Path, metavar="FOLDER", help="work here, and keep the inputs and ledgers")
     chosen = parser.parse_args()
@@ -70,7 +71,9 @@ def main():
     with tempfile.TemporaryDirectory(prefix="stocktake-bench-") as temporary:
         scratch = (chosen.keep or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)
-        bench = Bench(scratch, chosen.peers, chosen.scale, chosen.real_pages, chosen.alone)
+        bench = Bench(
+            scratch, chosen.peers, chosen.scale, chosen.real_pages, chosen.alone, chosen.earlier
+        )
         findings, failed = run_cases(bench, chosen.cases or CASES)
     timings = [finding for finding in findings if isinstance(finding, Timing)]
     targets = [finding for finding in findings if isinstance(finding, Target)]

@@ -37,6 +37,7 @@ class Bench:
     scale: float = 1.0
     real_pages: Path | None = None
     alone: bool = False  # leave the peers out
+    earlier: Path | None = None  # the `stocktake` command of an earlier version
 
     def scaled(self, count):
         return max(round(count * self.scale), 30)
@@ -47,6 +48,9 @@ class Bench:
     def stocktake(self, folder, *arguments):
         """Exit status 3 is a finished command with alerts, which some inputs here deserve."""
         return measure(folder, STOCKTAKE, *arguments, finished=(0, 3))
+
+    def earlier_stocktake(self, folder, *arguments):
+        return measure(folder, self.earlier.absolute(), *arguments, finished=(0, 3))
 
     def peer(self, folder, script, *arguments):
         return measure(folder, self.peers_python, PEERS / script, *arguments)

@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from msgspec.json import Encoder
 
 API_PAGE = 1_000
 _TYPES = {"price": "price", "quantity": "integer", "rating": "number", "in_stock": "boolean"}
+_FIRST_DAY = datetime(2025, 1, 1, tzinfo=UTC)
 _encoder = Encoder()
 
 
@@ -47,8 +49,13 @@ class Catalog:
             yield row
 
     def write_jsonl(self, path, day):
+        """Each row has the time of its scrape, which is no field of the source."""
+        times = (_FIRST_DAY + timedelta(days=day, milliseconds=20 * n) for n in range(self.count))
         with path.open("wb") as file:
-            file.writelines(map(_encoder.encode_lines, self._batches(day)))
+            for rows in self._batches(day):
+                file.write(
+                    _encoder.encode_lines([row | {"scraped_at": next(times)} for row in rows])
+                )
 
     def write_api(self, root, day):
         (root / "api").mkdir(exist_ok=True)

@@ -1,13 +1,32 @@
-"""Cases that apply a second day of a million rows, beside dlt."""
+"""Cases of a million rows: a first day beside an earlier stocktake, a second beside dlt."""
 
 from functools import partial
 
 from benchmarks import nginx
+from benchmarks.bench import ledger_bytes
 from benchmarks.catalog import Catalog
 from benchmarks.loads import dlt_timing, file_of, ingest_timing, side_by_side, wrong_on
 from benchmarks.results import Target, Timing, speedup
 
 _SETTINGS = (), ("--defaults",)
+
+
+def first(bench):
+    """A first `ingest` of 1,000,000 rows and the ledger's size, beside the `--earlier` version."""
+    work, catalog = "Ingest JSON Lines, first run", Catalog(bench.scaled(1_000_000))
+    load = "ingest", "source.toml", file_of(bench, catalog, 0, "jsonl"), "--json"
+    folder = catalog.write_source(bench.folder("stocktake"))
+    cost, size = bench.stocktake(folder, *load), ledger_bytes(folder)
+    wrong = wrong_on(0, catalog, bench.exported(folder))
+    yield (ours := Timing(work, "stocktake", catalog.count, cost, wrong))
+    yield Target("First run: peak MB", cost.peak_mb, at_most=400)
+    if bench.earlier:
+        folder = catalog.write_source(bench.folder("earlier"))
+        cost = bench.earlier_stocktake(folder, *load)
+        yield (earlier := Timing(work, "the earlier stocktake", catalog.count, cost))
+        yield Target(f"{work}: times the earlier version", speedup(ours, earlier), at_least=3)
+        share = size / ledger_bytes(folder)
+        yield Target("Ledger after a first run: share of the earlier size", share, at_most=0.67)
 
 
 def api(bench):
@@ -29,13 +48,13 @@ def api(bench):
 
 
 def jsonl(bench):
-    """`ingest` of 1,000,000 rows, 2% changed and 3% unknown, beside dlt from dicts."""
-    return _ingest(bench, "jsonl", "Ingest JSON Lines", _SETTINGS, times=5)
+    """`ingest` of 1,000,000 rows, each with a time, 2% changed and 3% unknown, beside dlt."""
+    return _ingest(bench, "jsonl", "Ingest JSON Lines", _SETTINGS, times=4)
 
 
 def parquet(bench):
     """The same rows from Parquet, beside dlt from Arrow."""
-    return _ingest(bench, "parquet", "Ingest Parquet", _SETTINGS[:1], times=2)
+    return _ingest(bench, "parquet", "Ingest Parquet", _SETTINGS[:1], times=1)
 
 
 def _ingest(bench, kind, name, settings, times):

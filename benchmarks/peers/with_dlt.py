@@ -9,6 +9,7 @@ import dlt
 
 SCD2 = {"disposition": "merge", "strategy": "scd2"}
 BATCH = 10_000
+TIME = "scraped_at"  # left out, or every row would be a new version
 
 
 def from_jsonl(path):
@@ -17,7 +18,10 @@ def from_jsonl(path):
     def batches():
         with open(path, "rb") as file:
             while lines := file.readlines(BATCH * 200):
-                yield [orjson.loads(line) for line in lines]
+                rows = [orjson.loads(line) for line in lines]
+                for row in rows:
+                    del row[TIME]
+                yield rows
 
     return dlt.resource(batches, name="items", write_disposition=SCD2)
 
@@ -28,7 +32,10 @@ def from_parquet(path):
 
     # dlt hashes no Arrow rows by itself; this is the way that its manual gives.
     disposition = SCD2 | {"row_version_column_name": "row_hash"}
-    resource = dlt.resource([parquet.read_table(path)], name="items", write_disposition=disposition)
+    table = parquet.read_table(
+        path, columns=[n for n in parquet.read_schema(path).names if n != TIME]
+    )
+    resource = dlt.resource([table], name="items", write_disposition=disposition)
     return resource.add_map(add_row_hash_to_table("row_hash"))
 
 
