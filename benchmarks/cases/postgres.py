@@ -14,7 +14,7 @@ def postgres(bench):
     """A second run and a second `ingest` of 1,000,000 items, in PostgreSQL beside SQLite."""
     # The server has its default settings. Its CPU time and memory are not in the costs.
     with closing(Server()) as server, nginx.serve(bench.folder("site")) as site:
-        listed = Catalog(bench.scaled(1_000_000), unknown_percent=0)
+        listed = Catalog(bench.scaled(1_000_000) + 7, unknown_percent=0)  # round may be a cap
 
         def collect(day):
             listed.write_api(site.root, day)

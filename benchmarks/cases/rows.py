@@ -32,7 +32,7 @@ def first(bench):
 def api(bench):
     """A JSON API of 1,000,000 rows, 2% changed, beside dlt's REST source."""
     work = "JSON API, second run"
-    catalog = Catalog(bench.scaled(1_000_000), unknown_percent=0)
+    catalog = Catalog(bench.scaled(1_000_000) + 7, unknown_percent=0)  # a round total may be a cap
     with nginx.serve(bench.folder("site")) as site:
         folder, load = bench.folder("stocktake"), ("api", site.url)
         catalog.write_source(folder, api=site.url)
