@@ -38,7 +38,7 @@ def history(
 
     def prepare(ledger: Ledger) -> Callable[[], Iterator[list[Stretch]]]:
         loaded, latest = ledger.source, ledger.runs.latest()
-        own = None if key is None else _key_of(ledger, str(key))
+        own = None if key is None else key_of(ledger, str(key))
         if not ledgers.several:
             check_field(loaded, field)
             if own is not None and not ledger.items.get([own]):
@@ -75,7 +75,7 @@ def why(
         check_field(loaded, field)
         run = None if as_of is None else ledger.runs.as_of(as_of)
         names = [field] if field else loaded.columns
-        found = explain(ledger, _key_of(ledger, str(key)), names, run)
+        found = explain(ledger, key_of(ledger, str(key)), names, run)
         if found is None:
             raise _no_item(ledger, str(key), f" as of run {run}" if run else "")
     return found
@@ -86,7 +86,7 @@ def _no_item(ledger: Ledger, key: str, when: str = "") -> UsageError:
     return UsageError(said + _keys_to_try(ledger, key))
 
 
-def _key_of(ledger: Ledger, given: str) -> str:
+def key_of(ledger: Ledger, given: str) -> str:
     """People have an item's address at hand more often than its key."""
     if "://" not in given or ledger.items.get([given]):
         return given

@@ -35,6 +35,7 @@ class Counts:
         self._source, self._run, self._added, self._names = source, run, added, source.columns
         self.unread = unread
         self.items = ItemCounts(
+            unknown=unread.reasons.total(),
             unread=unread.reasons.total(),
             dead_links=unread.dead_links,
             not_items=unread.other_pages,
@@ -75,9 +76,15 @@ class Counts:
             self._add_entry(entry, item, gaps)
         if item.flags:
             self._add_flags(item, item.flags)
-            if self._is_due(item, item.flags, seen):
-                for name in (name for name, gap in gaps if gap == "unknown"):
-                    self._reasons[name][item.flags.unknown[name]] += 1
+            if not item.flags.absent:
+                self._add_unknowns(item.flags, gaps)
+
+    def _add_unknowns(self, flags: Flags, gaps: Gaps) -> None:
+        reasons = {name: flags.unknown[name] for name, gap in gaps if gap == "unknown"}
+        for name, reason in reasons.items():
+            self._reasons[name][reason] += 1
+        self.items.unknown += bool(reasons)
+        self.items.held += "held" in reasons.values()
 
     def _add_entry(self, entry: Entry, item: Item, gaps: Gaps) -> None:
         if entry.new:
@@ -85,6 +92,7 @@ class Counts:
             self._gaps_of_new[gaps] += 1
         else:
             self.items.returned += entry.was in RETIRED
+            self.items.changed += bool(entry.changed)
             for name in entry.changed:
                 self._changed[name] += 1
         self._note_variety([item.values])
@@ -113,13 +121,6 @@ class Counts:
             self.vanished.add(item.key)
         if flags.excluded:
             self.excluded.add(item.key)
-
-    def _is_due(self, item: Item, flags: Flags, seen: Seen) -> bool:
-        """An item that is absent, or on its way out by every sign, is no failure to observe."""
-        if not (seen.routes or seen.best or seen.failed):
-            return False
-        is_leaving = flags.sign and not item.routes and self._run.listings_complete
-        return flags.vanished or not (is_leaving or flags.excluded)
 
     def of_whole_catalog(self, irregular: Iterable[Item], active: int) -> dict[str, FieldCounts]:
         """Coverage as the ledger stands, with the addresses that this run could not read."""

@@ -35,16 +35,17 @@ class Unread(Struct):
     missed: Counter[int] = field(default_factory=Counter)
     not_items: Counter[int] = field(default_factory=Counter)  # dead links and other pages
 
-    def add(self, asked: Asked, failure: Unknown, sitemaps: int) -> None:
-        """`sitemaps` is the mask of those routes, which may name any kind of page."""
+    def add(self, asked: Asked, failure: Unknown, sitemaps: int) -> bool:
+        """Whether it was missed. `sitemaps` is the mask of those routes, which name any page."""
         is_dead = asked.http_status in NOT_THERE or failure.reason == "not_found"
         if is_dead or (asked.outcome == "other_kind" and not asked.routes & ~sitemaps):
             self.dead_links += is_dead
             self.other_pages += not is_dead
             self.not_items[asked.routes] += 1
-        else:
-            self.reasons[failure.reason] += 1
-            self.missed[asked.routes] += 1
+            return False
+        self.reasons[failure.reason] += 1
+        self.missed[asked.routes] += 1
+        return True
 
 
 def identify(

@@ -90,6 +90,7 @@ class _Settling:
             gaps = self._settle_fields()
         if item.status in RETIRED:
             self.flags.held = {}
+        self.flags.absent = bool(self.flags.unknown) and self._is_absent()
         self._note_sighting()
         item.segment = segment_of(judge.source, item.values)
         item.flags = None if self.flags == _REGULAR else self.flags
@@ -117,6 +118,13 @@ class _Settling:
         seen = self.seen
         unsought = seen.best is None and seen.failed is None and seen.page_due
         return unsought and self.run.rechecked and self.before.address is not None
+
+    def _is_absent(self) -> bool:
+        seen, flags = self.seen, self.flags
+        if not (seen.routes or seen.best or seen.failed):
+            return True
+        is_leaving = bool(flags.sign) and not self.item.routes and self.run.listings_complete
+        return not flags.vanished and (is_leaving or flags.excluded)
 
     def _settle_fields(self) -> Gaps:
         seen, accepted, gaps = self.seen, self.before.values, []

@@ -1,6 +1,6 @@
 """The past, read two ways: by run, as the change feed, and by item, as its observations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from stocktake.ledger.codec import load
@@ -52,11 +52,21 @@ def past_of(ledger: Ledger, key: str, up_to: int) -> list[Past]:
     return list(map(_past, ledger.db.rows(sql, [key, up_to])))
 
 
+def marked_in(ledger: Ledger, run: int, mark: str, after: str, most: int) -> list[Past]:
+    """The next items whose version in a run meets a condition that an index serves."""
+    sql = f"{_COLUMNS} WHERE {mark} AND run = ? AND key > ? ORDER BY key LIMIT ?"
+    return list(map(_past, ledger.db.rows(sql, [run, after, most])))
+
+
 def changes_of(ledger: Ledger, run: int) -> Iterator[Change]:
+    return changes_among(ledger, run, changed_in(ledger, run))
+
+
+def changes_among(ledger: Ledger, run: int, batches: Iterable[list[Past]]) -> Iterator[Change]:
     head = ledger.runs.head(run)
     usual: _Kind = "reverted" if head.kind == "revert" else "changed"
     uncited, prices = Capture(head.finished_at), _prices(ledger)
-    for batch in changed_in(ledger, run):
+    for batch in batches:
         cited = _captures_of(ledger, batch)
         for past in batch:
             for change in _changes(past, usual):

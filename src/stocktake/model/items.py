@@ -59,6 +59,7 @@ class Flags(Struct, omit_defaults=True):
     sign: Sign | None = None
     vanished: bool = False  # with nearly everything else, so its removal waits for review
     excluded: bool = False  # by a change of scope that waits for review
+    absent: bool = False  # or on its way out, so its unknowns are no failure to observe
 
 
 class Item(Struct, gc=False):

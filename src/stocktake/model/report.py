@@ -20,6 +20,9 @@ class ItemCounts(Struct):
     unseen: int = 0
     gone: int = 0  # in this run
     returned: int = 0
+    changed: int = 0  # in any field; the new ones apart
+    unknown: int = 0  # in any field that was due; with the `unread` addresses
+    held: int = 0
     unread: int = 0  # listed addresses that have never given an item
     dead_links: int = 0
     not_items: int = 0

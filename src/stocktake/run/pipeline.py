@@ -22,7 +22,6 @@ from stocktake.model.errors import LedgerError
 from stocktake.model.items import RETIRED, Outcome
 from stocktake.model.memory import Memory
 from stocktake.model.report import Report
-from stocktake.model.statuses import NOT_THERE
 from stocktake.model.times import duration, iso
 from stocktake.notify.notifier import Notifier
 from stocktake.run.gating import Gating
@@ -67,10 +66,9 @@ def identify(job: Job, collected: Collected) -> identity.Unread:
         sightings, to_retry = [], []
         for asked, found, known in addresses:
             sightings += (named := identity.identify(asked, found, known, staged))
-            if asked.failure and asked.routes and not named:
-                unread.add(asked, asked.failure, sitemaps)
-                if asked.outcome == "failed" and asked.http_status not in NOT_THERE:
-                    to_retry.append(asked)
+            failure = None if named or not asked.routes else asked.failure
+            if failure and unread.add(asked, failure, sitemaps):
+                to_retry.append(asked)
         staged.restage([asked.address for asked, _, _ in addresses], sightings)
         staged.keep_unread(job.staging.run, to_retry)
     return unread
