@@ -7,17 +7,14 @@ from stocktake.model.alerts import Alert
 from stocktake.model.mending import Mend
 from stocktake.model.report import Report
 from stocktake.repair.sampling import BROKEN
-from stocktake.repair.source import Mending
+from stocktake.repair.source import Mending, usual_outcome
 
 _STEP = "See it with `stocktake repair`, and add --apply to make it."
 
 
 def announce_repair(ledger: Ledger, report: Report) -> None:
     """After the run's commit, and before anyone is told of it."""
-    reasons = {reason for counts in report.fields.values() for reason in counts.reasons}
-    if reasons.isdisjoint(BROKEN) and all(
-        one.complete and one.found for one in report.routes.values()
-    ):
+    if not _may_be_redesigned(ledger, report):
         return
     ready = [mend for mend in Mending(ledger).mends() if mend.edits]
     told = {alert.id: _with_repair(alert, ready) for alert in report.alerts}
@@ -27,6 +24,14 @@ def announce_repair(ledger: Ledger, report: Report) -> None:
         with ledger.db.transaction():
             ledger.remember(memory)
             ledger.runs.amend(report)
+
+
+def _may_be_redesigned(ledger: Ledger, report: Report) -> bool:
+    """The search takes a few seconds, which other alerts are spared."""
+    parts = [part for alert in report.alerts for part in alert.each]
+    fields = (report.fields[part.field] for part in parts if part.field in report.fields)
+    is_unread = any(reason in BROKEN for counts in fields for reason in counts.reasons)
+    return is_unread or any(usual_outcome(ledger, one.route) for one in parts if one.route)
 
 
 def _with_repair(alert: Alert, ready: list[Mend]) -> Alert:

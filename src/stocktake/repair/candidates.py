@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import TypeAlias
 
 from msgspec.structs import replace
 from turbohtml import Element
@@ -15,7 +16,7 @@ from stocktake.repair.examples import Example
 from stocktake.repair.spots import Spot
 from stocktake.source.fields import Field
 
-_STRUCTURED = "[itemprop], meta[property]"
+_STRUCTURED = re.compile(r"\[(itemprop|property)=\S+$")
 _BARE_END = re.compile(r"(?:^| )(?!h1|ins|time|title)[a-z\d]+$")  # any such element would match
 _MAX_ANCESTORS = 8
 
@@ -26,6 +27,9 @@ class Grade(IntEnum):
     INTERNAL = 2  # a script's state, an attribute, a label, or text that needs a pattern
     GENERATED = 3  # by names that a build made up; the next build will break it, but not mislead it
     POSITION = 4
+
+
+Graded: TypeAlias = tuple[str, Grade]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,64 +75,67 @@ def _preference(select: str, about: re.Pattern[str]) -> tuple[bool, int]:
     return not about.search(words.spaced(select)), len(select.split())
 
 
-def _selectors(spot: Spot, example: Example, about: re.Pattern[str]) -> Iterator[tuple[str, Grade]]:
-    element, scope = spot.element, example.scope
+def _selectors(spot: Spot, example: Example, about: re.Pattern[str]) -> Iterator[Graded]:
+    element, row = spot.element, example.scope.value if example.scope else None
+    suffix = f"::attr({spot.attribute})" if spot.attribute else ""
     if element is None:
         grade = Grade.INTERNAL if ">>" in spot.path else Grade.STRUCTURED
         yield spot.path, Grade.POSITION if re.search(r"\[-?\d+\]", spot.path) else grade
-        return
-    suffix = f"::attr({spot.attribute})" if spot.attribute else ""
-    if scope and element == scope.value:
+    elif element == row:
         yield suffix or ":scope", Grade.NAMED
-        return
-    is_declared = element.matches(_STRUCTURED) and spot.attribute in (None, "content", "href")
-    is_plain = spot.attribute in (None, "href", "src") or about.search(words.spaced(suffix))
-    least = Grade.NAMED if is_plain else Grade.INTERNAL
-    for select, grade in css_selectors(element, about, scope.value if scope else None):
-        if (
-            is_declared
-            and grade == Grade.NAMED
-            and re.search(r"\[(itemprop|property)=\S+$", select)
-        ):
-            yield select + suffix, Grade.STRUCTURED
-        else:
-            yield select + suffix, max(grade, least)
-    if spot.attribute:
-        yield f"{naming.tag_of(element)}[{spot.attribute}]{suffix}", least
-    elif scope is None and (label := _label(element)):
-        ways = anchors.after_label(label, element)
-        yield from ((way.select, Grade.INTERNAL) for way in ways if not way.by_order)
+    else:
+        found = [*css_selectors(element, about, row)]
+        if spot.attribute:
+            found.append((f"{naming.tag_of(element)}[{spot.attribute}]", Grade.NAMED))
+        for select, grade in found:
+            yield select + suffix, _regraded(select, grade, spot.attribute, about)
+        if row is None and not suffix:
+            yield from _by_label(element)
+
+
+def _regraded(select: str, grade: Grade, attribute: str | None, about: re.Pattern[str]) -> Grade:
+    """By what is read of the element."""
+    if attribute in (None, "content", "href") and _STRUCTURED.search(select):
+        return Grade.STRUCTURED
+    is_plain = attribute in (None, "href", "src") or about.search(words.spaced(attribute or ""))
+    return grade if is_plain else max(grade, Grade.INTERNAL)
 
 
 def css_selectors(
     element: Element, about: re.Pattern[str], row: Element | None = None
-) -> Iterator[tuple[str, Grade]]:
+) -> Iterator[Graded]:
     """None takes the first of several matches: on a page with no price, that is a neighbour's."""
     around = [node for node in naming.parents(element) if node.tag not in ("html", "body")]
-    around = around[: around.index(row)] if row in around else around
-    tag = naming.tag_of(element)
-    # What is around a row differs from listing to listing.
-    named = naming.first_selectors(element, about)
-    for select in named if row is None else (one for one in named if " " not in one):
+    if row in around:
+        around = around[: around.index(row)]
+        yield from ((select, Grade.NAMED) for select in _within_row(element, around, about))
+    for select in naming.first_selectors(element, about) if row is None else ():
         is_vague = _BARE_END.search(select) and not about.search(words.spaced(select))
         yield select, Grade.POSITION if is_vague else Grade.NAMED
-    if row is not None:
-        yield tag, Grade.NAMED
-        for node in around:
-            yield from ((f"{step} {tag}", Grade.NAMED) for step in _steps(node, about))
-    own = _any_names(element)
-    yield from ((step, Grade.GENERATED) for step in own)
-    path = own[0] if own else tag
-    for node in around[:_MAX_ANCESTORS]:
-        names = _any_names(node)
-        yield from ((f"{name} {step}", Grade.GENERATED) for name in names[:2] for step in own[:1])
-        path = f"{names[0] if names else naming.tag_of(node)} > {path}"
-        yield path, Grade.GENERATED if own or (names and node == around[0]) else Grade.POSITION
+    yield from _by_any_name(element, around[:_MAX_ANCESTORS])
     path = _nth(element)
     for node in around:
         yield from ((f"{name} > {path}", Grade.POSITION) for name in _any_names(node)[:1])
         path = f"{_nth(node)} > {path}"
     yield f"{'body' if row is None else ':scope'} > {path}", Grade.POSITION
+
+
+def _within_row(element: Element, around: list[Element], about: re.Pattern[str]) -> list[str]:
+    """What is outside the row differs from listing to listing, and so is never named."""
+    tag = naming.tag_of(element)
+    inner = [f"{step} {tag}" for node in around for step in _steps(node, about)]
+    return [*naming.steps(element, about), tag, *inner]
+
+
+def _by_any_name(element: Element, around: list[Element]) -> Iterator[Graded]:
+    own = _any_names(element)
+    yield from ((step, Grade.GENERATED) for step in own)
+    path = own[0] if own else naming.tag_of(element)
+    for node in around:
+        names = _any_names(node)
+        yield from ((f"{name} {step}", Grade.GENERATED) for name in names[:2] for step in own[:1])
+        path = f"{names[0] if names else naming.tag_of(node)} > {path}"
+        yield path, Grade.GENERATED if own or (names and node == around[0]) else Grade.POSITION
 
 
 def _steps(element: Element, about: re.Pattern[str]) -> list[str]:
@@ -150,10 +157,11 @@ def _nth(element: Element) -> str:
     return f"{naming.tag_of(element)}:nth-of-type({place})"
 
 
-def _label(element: Element) -> str:
-    """The words in the cell before it, as in a table of details."""
-    earlier = (node for node in element.previous_siblings if isinstance(node, Element))
-    before = next(earlier, None)
+def _by_label(element: Element) -> Iterator[Graded]:
+    """By the words in the cell before it, as in a table of details."""
+    before = next((node for node in element.previous_siblings if isinstance(node, Element)), None)
     text = " ".join(before.text.split()) if before is not None else ""
     is_label = before is not None and (before.tag in ("dt", "th", "td") or text.endswith(":"))
-    return text if is_label and len(text) <= 40 and not re.search(r"\d", text) else ""
+    if is_label and re.fullmatch(r"\D{1,40}", text):
+        ways = anchors.after_label(text, element)
+        yield from ((way.select, Grade.INTERNAL) for way in ways if not way.by_order)

@@ -116,12 +116,7 @@ class _Search:
         tried: dict[object, _Tried] = {}
         best: list[_Tried] = []
         for _ in range(_ROUNDS):
-            found = {
-                (one.spec.select, one.options): one
-                for example in waiting[:_SEARCHED]
-                for spot in Finder(self.name, self.old.spec, example).spots()
-                for one in candidates(self.name, spot, example, self.about)
-            }
+            found = self._candidates(waiting[:_SEARCHED])
             tried |= {key: self._try(one, fitted) for key, one in found.items() if key not in tried}
             best = _best(list(tried.values()))
             pairs = [self._try(one, fitted) for one in _pairs(best)]
@@ -131,6 +126,14 @@ class _Search:
             unread = {one for one, read in failed if not one.is_known(self.name, read)}
             waiting = [one for one in waiting[_SEARCHED:] if one in unread]
         return [one.candidate for one in best]
+
+    def _candidates(self, examples: Sequence[Example]) -> dict[object, Candidate]:
+        return {
+            (one.spec.select, one.options): one
+            for example in examples
+            for spot in Finder(self.name, self.old.spec, example).spots()
+            for one in candidates(self.name, spot, example, self.about)
+        }
 
     def _doubt(self, one: _Tried) -> str | None:
         spec, counts = one.candidate.spec, one.counts

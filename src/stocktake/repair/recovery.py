@@ -72,16 +72,27 @@ def adopt(
 
     A value stays unconfirmed if a later run read the item without it, or `failed_in` is later.
     """
-    last = item.last or Confirmation(0, 0, 0)
-    was, entry = item.flags or Flags(), Entry()
-    values, currencies = dict(item.values), dict(item.currencies or {})
-    unknown, confirmed = dict(was.unknown), dict(was.confirmed)
-    held = dict(was.held)
+    entry, values, currencies = Entry(), dict(item.values), dict(item.currencies or {})
+    for one, _ in newest:
+        if one.value != values.get(one.field):
+            entry.changed[one.field], entry.evidence[one.field] = (
+                values.get(one.field),
+                one.evidence,
+            )
+        _put(one, values, currencies)
+    flags = _confirmed(item, newest, failed_in)
+    if source.item.key not in source.fields and flags.unknown.keys() == {source.item.key}:
+        flags.unknown.clear()  # the address is no field to replay, and its page is read again
+    now = replace(item, values=values, currencies=currencies or None)
+    now.flags, now.segment = None if flags == Flags() else flags, segment_of(source, values)
+    return Outcome(now, entry, max(one.evidence for one, _ in newest))
+
+
+def _confirmed(item: Item, newest: Sequence[tuple[Recovered, float]], failed_in: int) -> Flags:
+    last, was = item.last or Confirmation(0, 0, 0), item.flags or Flags()
+    unknown, confirmed, held = dict(was.unknown), dict(was.confirmed), dict(was.held)
     for one, at in newest:
         name = one.field
-        if one.value != values.get(name):
-            entry.changed[name], entry.evidence[name] = values.get(name), one.evidence
-        _put(one, values, currencies)
         confirmed[name] = Confirmation(one.run, at, one.evidence)
         if one.run >= max(failed_in, last.run):
             unknown.pop(name, None)
@@ -90,16 +101,7 @@ def adopt(
             unknown.setdefault(name, next(iter(was.unknown.values()), "selector_missing"))
         if name not in unknown and (one.evidence == last.evidence or one.value is None):
             del confirmed[name]
-    if source.item.key not in source.fields and unknown.keys() == {source.item.key}:
-        confirmed[source.item.key] = Confirmation(one.run, at, one.evidence)
-        unknown = {}  # the address is no field to replay, and its page is read again
-    flags = replace(was, unknown=unknown, confirmed=confirmed, held=held)
-    now = replace(item, values=values, currencies=currencies or None)
-    now.flags, now.segment = (
-        None if flags == Flags() else flags,
-        segment_of(source, values),
-    )
-    return Outcome(now, entry, max(one.evidence for one, _ in newest))
+    return replace(was, unknown=unknown, confirmed=confirmed, held=held)
 
 
 def _put(one: Recovered, values: dict[str, Any], currencies: dict[str, str]) -> None:

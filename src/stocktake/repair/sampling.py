@@ -59,6 +59,12 @@ class Sorted:
             self.broken.append(example)
 
 
+def _may_tell(item: Item) -> bool:
+    """A page that failed for reasons of its own says nothing of a selector."""
+    reasons = item.flags.unknown.values() if item.flags else ()
+    return not reasons or any(reason in BROKEN for reason in reasons)
+
+
 def _is_unknown(item: Item, name: str) -> bool:
     return bool(item.flags and name in item.flags.unknown)
 
@@ -79,6 +85,7 @@ class Sample:
         self.active = 0
         self.doubted: dict[str, int] = defaultdict(int)  # items, by field
         self._drawn = self._draw()
+        self._failed = latest_tries(ledger, self._drawn)
 
     def _draw(self) -> list[str]:
         """Keys of each field in turn, so that wherever the list is cut all fields have some."""
@@ -98,28 +105,24 @@ class Sample:
         turns = sorted((at, key) for keys in drawn.values() for at, key in enumerate(keys))
         return list(dict.fromkeys(key for _, key in turns)) if any(drawn) else []
 
-    def _item_pages(self, first_unread: str | None) -> list[tuple[Item, Archived]]:
-        ledger, items = self._ledger, self._ledger.items.get(self._drawn)
-        failed = latest_tries(ledger, self._drawn)
-        found: list[tuple[Item, Archived]] = []
-        size = 0
-        for item in map(items.__getitem__, self._drawn):
-            reasons = item.flags.unknown.values() if item.flags else ()
-            if reasons and not any(reason in BROKEN for reason in reasons):
-                continue
-            number = max(
-                failed.get(item.key, (0, 0))[1] or 0, item.last.evidence if item.last else 0
-            )
-            if first_unread and (confirmation := item.confirmation(first_unread)):
-                number = first_try(ledger, item.key, confirmation.run) or number
-            capture = captures(ledger.db, [number]).get(number)
+    def _item_pages(self, first_unread: str | None) -> Iterator[tuple[Item, Archived]]:
+        items, size, count = self._ledger.items.get(self._drawn), 0, 0
+        for item in filter(_may_tell, map(items.__getitem__, self._drawn)):
+            number = self._evidence(item, first_unread)
+            capture = captures(self._ledger.db, [number]).get(number)
             reply = self._reply(capture) if capture and capture.route is None else None
             if reply and reply.status == 200:
-                found.append((item, Archived(reply)))
-                size += len(reply.body)
-                if size > _BYTES and len(found) >= _FEWEST:
-                    break
-        return found
+                yield item, Archived(reply)
+                size, count = size + len(reply.body), count + 1
+                if size > _BYTES and count >= _FEWEST:
+                    return
+
+    def _evidence(self, item: Item, first_unread: str | None) -> int:
+        since = item.confirmation(first_unread) if first_unread else None
+        if since and (first := first_try(self._ledger, item.key, since.run)):
+            return first
+        _, failed = self._failed.get(item.key, (0, 0))
+        return max(failed or 0, item.last.evidence if item.last else 0)
 
     def listings(self, route: str) -> list[Archived]:
         """The first of its pages in the latest collection, each body once."""
@@ -201,7 +204,8 @@ class _Family:
 
     def variants(self, page: Archived, row: Match | None) -> dict[str, Match | None]:
         """The items of a page or row by key, each with the part that is its own."""
-        scopes = (self._variants.rows(page, row) if self._variants else None) or [row]
+        variants = self._variants.rows(page, row) if self._variants else []
+        scopes: list[Match | None] = [*variants] or [row]
         return {self._key(Example(page, scope, {})): scope for scope in scopes}
 
     def _key(self, example: Example) -> str:

@@ -27,6 +27,17 @@ _NOTICEABLE = 0.02  # of the items; fewer that no selector reads are oddities, n
 _OPTIONS = "select", "pattern", "locale", "scale"
 
 
+def usual_outcome(ledger: Ledger, name: str) -> RouteOutcome | None:
+    """A route's last good one, if it now lists far less and the site doesn't confirm that."""
+    runs = ledger.runs
+    numbers = sorted(runs.of_kind("collect"), reverse=True)[:_RUNS]
+    outcomes = (outcome for n in numbers if (outcome := runs.report(n).routes.get(name)))
+    latest = next(outcomes, None)
+    if latest is None or (latest.found and latest.found == latest.claimed):
+        return None
+    return next((one for one in outcomes if one.found > 2 * latest.found), None)
+
+
 class Mending:
     """`source` becomes the mended one, since each mend lets the next find more."""
 
@@ -61,7 +72,7 @@ class Mending:
             )
 
     def _mend_route(self, name: str, pages: list[Archived]) -> Mend | None:
-        usual = self._usual(name)
+        usual = usual_outcome(self._ledger, name)
         if usual is None:
             return None
         mend, edits, said = Mend(route=name, finding=""), [], []
@@ -78,16 +89,6 @@ class Mending:
             said.append(finding)
             edits += edit
         return replace(mend, edits=tuple(edits), finding="; ".join(said)) if edits else None
-
-    def _usual(self, name: str) -> RouteOutcome | None:
-        """As of its last good run, if the latest lists far less and the site doesn't confirm it."""
-        runs = self._ledger.runs
-        numbers = sorted(runs.of_kind("collect"), reverse=True)[:_RUNS]
-        outcomes = (outcome for n in numbers if (outcome := runs.report(n).routes.get(name)))
-        latest = next(outcomes, None)
-        if latest is None or (latest.found and latest.found == latest.claimed):
-            return None
-        return next((one for one in outcomes if one.found > 2 * latest.found), None)
 
     def _read(self, name: str, pages: list[Archived]) -> list[Listing]:
         extractor = Extractor(self.source)
