@@ -1,11 +1,13 @@
 """The archive is read again: lost days come back, and `history` tells each field's life."""
 
 import csv
+import random
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from decimal import Decimal
+from itertools import groupby
 
 import pytest
 from support.postgres import on_both_databases
@@ -233,3 +235,23 @@ def test_history_is_a_snapshot_in_any_format_and_of_any_sources(job, tmp_path):
     assert len(written) == 30 * 5 + 1
     with pytest.raises(stocktake.UsageError, match="Did you mean 'LS-1001'"):
         stocktake.history(job.source, "ls-1001")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_a_repair_history_has_every_price_that_a_page_showed(collected, seed):
+    job, chance = collected(16), random.Random(seed)
+    products = list(job.shop.products.values())
+    shown = {product.sku: [product.price] for product in products}
+    for day in range(5):
+        job.shop.redesigned = day > 0
+        chance.choice(products).price += chance.choice([-2, 3])
+        failing = chance.choice(products)
+        job.shop.faults = {failing.path: server_error}
+        job.run()
+        for product in products:
+            shown[product.sku].append(None if product is failing else product.price)
+    assert stocktake.repair(job.source, apply=True).applied
+    for sku, prices in shown.items():
+        told = [None if reason else price for price, reason in life(job, sku)]
+        assert told == [price for price, _ in groupby(prices)]
+    assert_the_view_agrees(job)
