@@ -109,6 +109,34 @@ def test_follows_the_menu_where_no_listing_has_everything(server):
     assert not [seen for seen in server.seen if "cart" in seen.target or "logout" in seen.target]
 
 
+@pytest.mark.parametrize("address", ["/index.php?route=category&path={}", "/catalog/{}"])
+def test_reaches_categories_that_only_a_subcategory_links_to(server, address):
+    """The menu has two levels, and an item's address shows the category that led to it."""
+    below = {"a": ["a1"], "a1": ["a2"], "a2": [], "b": []}
+    numbers = {name: range(100 * at + 100, 100 * at + 104) for at, name in enumerate(below)}
+
+    def links(names):
+        return "".join(f'<li><a href="{address.format(n)}">Shop {n}</a></li>' for n in names)
+
+    menu = f'<nav><ul class="menu">{links(["a", "a1", "b"])}</ul></nav>'
+
+    def category(seen):
+        name = query(seen).get("path") or seen.path.rpartition("/")[2]
+        cards = "".join(
+            f'<div class="card"><a href="/p/{n}?from={name}">Lamp {n}</a><b>${n}.00</b></div>'
+            for n in numbers[name]
+        )
+        return page(name, f"{menu}<h1>{name}</h1><ul>{links(below[name])}</ul><div>{cards}</div>")
+
+    server.on("/", page("Shop", f"{menu}<h1>Welcome</h1>"))
+    for name in below:
+        server.on(urlsplit(address.format(name)).path, category)
+        for n in numbers[name]:
+            body = f'<main><h1>Lamp {n}</h1><b class="price">${n}.00</b><p>SKU: K{n}</p></main>'
+            server.on(f"/p/{n}", page(f"Lamp {n}", body))
+    assert len(collected(stocktake.init(server.url, http=FAST))) == 16
+
+
 def test_takes_a_platforms_preset_when_its_api_answers(server):
     server.on("/", page("Shop", "<h1>Shop</h1>", '<script src="//cdn.shopify.com/a.js"></script>'))
     variants = [{"id": n, "title": "One", "price": f"{n}.50", "available": True} for n in (1, 2, 3)]

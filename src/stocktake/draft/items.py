@@ -18,6 +18,7 @@ from stocktake.model.errors import UsageError
 from stocktake.model.observation import Value
 
 _ENOUGH_FOR_PRICE = 2.2
+_CURRENCY_COOKIE = Way("header:cookie", r"(?i)currency=(\w+)")
 
 
 def _prices(page: Page) -> list[Clue]:
@@ -259,13 +260,12 @@ def _by_example(name: str, text: str, pages: Sequence[Page]) -> Choice:
 
 
 def _currency_of(price: Choice | None, pages: Sequence[Page]) -> Choice | None:
-    """The sign or code that is written with the price."""
-    for way in price.ways if price else ():
-        values = tuple(
-            read_field(page, "currency", definition("currency", Way(way.select))) for page in pages
-        )
+    """The sign or code that is written with the price or, for a `$`, that a cookie names."""
+    beside = [Way(way.select, by_order=way.by_order) for way in price.ways] if price else []
+    for way in [*beside, _CURRENCY_COOKIE]:
+        values = tuple(read_field(page, "currency", definition("currency", way)) for page in pages)
         if any(values):
-            return Choice((Way(way.select, by_order=way.by_order),), values)
+            return Choice((way,), values)
     return None
 
 
