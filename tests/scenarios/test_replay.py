@@ -70,6 +70,8 @@ def test_a_repair_recovers_the_days_between_and_can_be_reverted(redesigned):
     assert [(row["_unknown"], row["_last_seen_at"]) for row in job.rows().values()] == [
         ([], row["_last_seen_at"]) for row in before.values()
     ]
+    recovered = [(one.run, one.value) for one in job.why("LS-1001") if one.recovered_by == 5]
+    assert recovered == [(2, usual), (3, usual - 10), (4, usual)]
     assert job.rows(as_of=4) == before
     assert [change.key for change in job.changes(4)] == ["LS-1002"]
     assert stocktake.status(job.source, db=job.db)[0].alerts == []

@@ -58,6 +58,8 @@ def _show(found: Why) -> None:
         said = outcome(event)
         if event.verdict:
             said.append(f" {event.verdict.replace('taken_', 'verdict taken ')}", "bold")
+        if event.recovered_by:
+            said.append(f" recovered by run {event.recovered_by}", "bold")
         grid.add_row(run, when, plain(event.field), said, status, name[:_HASH_DIGITS])
         shown_last = cited
     out.print(grid)

@@ -123,6 +123,7 @@ def explain(ledger: Ledger, key: str, names: Sequence[str], as_of: int | None) -
     prices = _prices(ledger)
     told = [event for one in past for name in names if (event := _event(one, name, prices))]
     item = ledger.items.get([key])[key] if as_of in (None, latest) else None
+    told += [event for name in names for event in _recovered(ledger, past, name, as_of or latest)]
     taken = {(event.run, event.field) for event, _ in told}
     for name in names:
         confirmed = _confirmation(ledger, past[-1], item, name, as_of)
@@ -136,6 +137,32 @@ def explain(ledger: Ledger, key: str, names: Sequence[str], as_of: int | None) -
     order = {name: at for at, name in enumerate(names)}
     events = sorted((event for event, _ in told), key=lambda e: (e.run, order[e.field]))
     return Why(key, past[-1].status, {name: past[-1].values.get(name) for name in names}, events)
+
+
+def _recovered(
+    ledger: Ledger, past: Sequence[Past], name: str, up_to: int
+) -> Iterator[tuple[Observed, int | None]]:
+    """What a replay has since read where the field was unknown, or found to have changed."""
+    then = {one.run: one for one in past if one.flags and name in one.flags.unknown}
+    previous = None
+    for run, replay, evidence, stored, currency in ledger.db.rows(
+        "SELECT run, replay, evidence, value, currency FROM recovered "
+        "WHERE key = ? AND field = ? AND replay <= ? AND reason IS NULL ORDER BY run",
+        [past[0].key, name, up_to],
+    ):
+        value = decode_json(stored)
+        if previous is None and run in then:
+            previous = then[run].values.get(name)
+        if run in then or value != previous:
+            event = _observed(
+                run, name, "unchanged" if value == previous else "changed", previous, value
+            )
+            event.currency = event.previous_currency = currency_shown(
+                currency, _prices(ledger).get(name)
+            )
+            event.recovered_by = replay
+            yield event, evidence
+        previous = value
 
 
 def _last_written(told: Sequence[tuple[Observed, int | None]], name: str) -> int:
@@ -196,7 +223,7 @@ def _confirmation(
 def _attach_evidence(ledger: Ledger, told: Sequence[tuple[Observed, int | None]]) -> None:
     cited = captures(ledger.db, (evidence for _, evidence in told))
     versions: Mapping[int, dict[str, str]] = {
-        run: ledger.runs.parser_versions(run) for run in {event.run for event, _ in told}
+        run: ledger.runs.parser_versions(run) for run in {e.recovered_by or e.run for e, _ in told}
     }
     for event, evidence in told:
         capture = cited.get(evidence) or Capture(ledger.runs.head(event.run).started_at)
@@ -205,4 +232,4 @@ def _attach_evidence(ledger: Ledger, told: Sequence[tuple[Observed, int | None]]
         event.file = capture.file
         if event.verdict:
             event.observed_at = iso(ledger.runs.head(event.run).started_at)
-        event.parser_version = versions[event.run].get(event.field)
+        event.parser_version = versions[event.recovered_by or event.run].get(event.field)

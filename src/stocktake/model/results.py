@@ -51,6 +51,7 @@ class Observed(Struct, kw_only=True):
     detail: str = ""
     held_value: Any = None
     verdict: Verdict | None = None  # a person's; `observed_at` is then when it was given
+    recovered_by: int | None = None  # the replay that read it, later, from this run's page
     observed_at: str
     source_url: str | None = None
     http_status: int | None = None
