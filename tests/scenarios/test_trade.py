@@ -123,6 +123,14 @@ def test_where_deep_sales_are_usual_one_more_is_trade_and_cents_are_not(feed):
     assert feed.day(feed.scaled(100, 8)).fields["price"].held == 8
 
 
+def test_a_sale_that_was_held_is_written_once_others_show_that_they_are_usual(feed):
+    rows = feed.scaled(0.25, 40)
+    assert feed.day(rows).fields["price"].held == 40
+    rows[50:90] = feed.scaled(lambda: feed.rng.choice((0.15, 0.2, 0.3, 0.4)))[50:90]
+    assert feed.day(rows).alerts == []
+    assert feed.is_written(rows)
+
+
 def test_prices_of_other_items_are_held(feed):
     prices = [row["price"] for row in feed.rows]
     feed.day([row | {"price": prices[at - 1]} for at, row in enumerate(feed.rows)])

@@ -4,7 +4,7 @@ Only *far* moves are suspect: beyond half or double, with nothing on the item to
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import log
 from typing import Any, NamedTuple
@@ -31,6 +31,7 @@ from stocktake.model.text import some
 _STEP = 0.02  # factors are counted in steps of 2%, and three steps in a row are "one factor"
 _TENFOLD = 114  # in steps
 _LONGEST_SALE = 90  # runs
+_SALES_WITHIN = 30  # runs
 _MOST_ORIGINS = 1_000
 
 
@@ -38,10 +39,12 @@ def _step(factor: float) -> int:
     return round(log(max(factor, 1e-9)) / _STEP)
 
 
-def is_discount(factor: float) -> bool:
-    """Whether a price fell by a round percentage, such as 70% or two thirds, or rose back."""
+def depth_of(factor: float) -> int:
+    """The round percentage, such as 70, by which a price fell or rose back. Else 0."""
     paid = min(factor, 1 / factor) * 100 if factor > 0 else 0
-    return paid > 4.5 and (abs(paid - 5 * round(paid / 5)) <= 0.5 or 32.5 <= paid <= 34.5)
+    if 32.5 <= paid <= 34.5:
+        return 67
+    return 100 - 5 * round(paid / 5) if paid > 4.5 and abs(paid - 5 * round(paid / 5)) <= 0.5 else 0
 
 
 class Moves(Struct):
@@ -62,8 +65,9 @@ class Day(NamedTuple):
     far: int
     tenfold: int
     step: int  # the commonest
-    discounts: int = 0
+    is_trade: bool = True  # written or accepted
     changed: int = 0
+    depths: Sequence[tuple[int, int]] = ()  # of its discounts, with their counts
 
 
 class Drift(Gate):
@@ -77,6 +81,7 @@ class Drift(Gate):
         self._all, self._segments = Moves(), defaultdict[str, Moves](Moves)
         self._steps: Counter[int] = Counter()
         self._exact: dict[int, float] = {}  # a factor for each far step
+        self._depths: Counter[int] = Counter()
         self._origins: Counter[Any] = Counter()  # of the far moves
         self._placeholder: Any = None
         self._factors: list[int] = []  # the steps at which a group is held
@@ -84,7 +89,7 @@ class Drift(Gate):
         self._swept: set[str] = set()  # and those in which that is most of the prices
         self._holds_tenfold = self._has_sales = False
         self._accepted = [Day(*day) for day in self.lessons]
-        self._written = [Day(*day) for day in self.remembered or ()]
+        self._earlier = [Day(*day) for day in self.remembered or ()]
         self._sales = [d.step for d in self._accepted if field.run.run - d.run <= _LONGEST_SALE]
 
     @classmethod
@@ -108,8 +113,9 @@ class Drift(Gate):
             self._exact[_step(factor)] = factor
             segment.far += 1
             segment.rises += factor > 1
-            segment.discounts += is_discount(factor)
-            segment.tenfold += is_tenfold(factor) and not is_discount(factor)
+            self._depths[depth := depth_of(factor)] += 1
+            segment.discounts += bool(depth)
+            segment.tenfold += is_tenfold(factor) and not depth
             if len(self._origins) < _MOST_ORIGINS or change.previous in self._origins:
                 self._origins[change.previous] += 1
 
@@ -132,9 +138,11 @@ class Drift(Gate):
         segments, observed = self._segments, self.field.observed
         totals = (sum(getattr(m, n) for m in segments.values()) for n in Moves.__struct_fields__)
         self._all = whole = Moves(*totals)
-        far, tenfold = self._recall()
+        self._has_sales = self._is_given_to_sales()
+        far, tenfold = self._usual()
         size = observed.total()
-        least = max(FEW, min(MANY, size // 5), 2 * far)
+        # Where sales are usual, their number says nothing of the other far moves.
+        least = max(FEW, min(MANY, size // 5), 2 * far * (not self._has_sales))
         self._factors = list(self._groups(least, max(FEW, 2 * tenfold), size))
         origin, moved = next(iter(self._origins.most_common(1)), (None, 0))
         if moved >= max(FEW, NEARLY_ALL * whole.far) and self._largest_group() * 2 < moved:
@@ -157,15 +165,29 @@ class Drift(Gate):
         }
         return True
 
-    def _recall(self) -> tuple[int, int]:
+    def _usual(self) -> tuple[int, int]:
         """The far and the tenfold moves that two recent runs had: that is this catalog's trade."""
-        days = sorted([*self._written, *self._accepted])[-RECENT:]
-        discounts = [day.discounts for day in days if day.discounts]
-        is_common = sum(discounts) >= max(2 * FEW, sum(day.changed for day in days) / 10)
-        self._has_sales = is_common and len(discounts) >= (2 if days == self._written else 3)
-        recent = [day for day in days if self.field.run.run - day.run <= RECENT]
-        far, tenfold = ([0, 0, *(day[at] for day in recent)] for at in (1, 2))
-        return sorted(far)[-2], sorted(tenfold)[-2]
+        now, days = self.field.run.run, (*self._earlier, *self._accepted)
+        recent = [day for day in days if day.is_trade and now - day.run <= RECENT]
+        far, tenfold = [day.far for day in recent], [day.tenfold for day in recent]
+        return sorted([0, 0, *far])[-2], sorted([0, 0, *tenfold])[-2]
+
+    def _is_given_to_sales(self) -> bool:
+        """Deep discounts of three depths or more, written or not. A mistake has only one."""
+        days = [day for day in self._earlier if self.field.run.run - day.run <= _SALES_WITHIN]
+        days += [self._today] if self._all.far else []
+        depths: Counter[int] = Counter()
+        for day in days:
+            depths.update(dict(day.depths))
+        commonest = sum(count for _, count in depths.most_common(2))
+        far = sum(day.far for day in days) - commonest
+        changed = sum(day.changed for day in days) - commonest
+        return depths.total() - commonest >= max(FEW, far * 2 / 3, changed / 20)
+
+    def _is_sale(self, factor: float | None) -> bool:
+        if not (self._has_sales and factor and depth_of(factor)):
+            return False
+        return not any(abs(_step(factor) - step) <= 2 for step in self._factors)
 
     def _at(self, step: int) -> int:
         return self._steps[step - 1] + self._steps[step] + self._steps[step + 1]
@@ -179,7 +201,7 @@ class Drift(Gate):
             group = self._at(step)
             if group < (least_tenfold if abs(step) >= _TENFOLD else least):
                 continue
-            if self._has_sales and is_discount(self._exact[step]) and group * 2 < size:
+            if self._has_sales and depth_of(self._exact[step]) and group * 2 < size:
                 continue
             around = sum(n for other, n in self._steps.items() if 0.5 <= other / step <= 1.5)
             if (around - group) * 2 < group:
@@ -196,11 +218,12 @@ class Drift(Gate):
 
     def holds(self, change: Change) -> bool:
         factor, is_swept = change.factor, change.segment in self._swept
-        if factor is None:
-            return is_swept and change.value is not None  # a first price is likely as wrong
+        if factor is None:  # a first price is likely as wrong
+            is_fault = bool(self._factors or self._astray) or not self._has_sales
+            return is_swept and is_fault and change.value is not None
         if is_near(factor):
             return is_swept and change.segment in self._astray and not self._factors
-        if self._is_vouched_for(change, factor):
+        if self._is_sale(factor) or self._is_vouched_for(change, factor):
             return False
         return (
             is_swept
@@ -214,6 +237,9 @@ class Drift(Gate):
             return False
         if change.previous is None and self.cause in self.field.lapsed:
             return False
+        is_most = self._all.held * 2 > self.field.observed.total()
+        if self._is_sale(change.factor) and not is_most:
+            return False  # it was held before the catalog had shown its ways
         is_alike = is_near(ratio(hold.value, change.value)) and not is_near(change.factor)
         return bool(hold.value == change.value) or (is_alike and change.previous is not None)
 
@@ -223,8 +249,8 @@ class Drift(Gate):
         if change.factor is None or self._placeholder == change.previous:
             return True
         if self._is_vouched_for(change, change.factor):
-            return whole.changed * 2 > self.field.observed.total() or is_discount(change.factor)
-        return is_discount(change.factor) and (self._has_sales or whole.discounts >= MANY)
+            return whole.changed * 2 > self.field.observed.total() or bool(depth_of(change.factor))
+        return self._is_sale(change.factor)
 
     def explain(self) -> str:
         if not self._factors:
@@ -233,24 +259,22 @@ class Drift(Gate):
         likely = "another unit, such as cents" if is_tenfold(factor) else "another kind of price"
         return f"they all moved by a factor of about {factor:g}, which suggests {likely}"
 
-    def lesson(self, change: Change) -> list[int] | None:
-        return self._today if self._all.far and not is_near(change.factor) else None
+    def lesson(self, change: Change) -> list[Any] | None:
+        return list(self._today[:4]) if self._all.far and not is_near(change.factor) else None
 
     @cached_property
-    def _today(self) -> list[int]:
+    def _today(self) -> Day:
         whole, steps = self._all, self._steps
         tenfold = sum(steps[step] for step in self._exact if abs(step) >= _TENFOLD)
         step = max(self._exact, key=steps.__getitem__)
-        return list(
-            Day(self.field.run.run, whole.far, tenfold, step, whole.discounts, whole.changed)
-        )
+        depths = [(depth, count) for depth, count in self._depths.items() if depth]
+        return Day(self.field.run.run, whole.far, tenfold, step, False, whole.changed, depths)
 
     def learn(self, counts: FieldCounts) -> Iterator[Alert]:
         whole, observed = self._all, self.field.observed.total()
-        if self._factors or self._astray or self._holds_tenfold:
-            return
-        if whole.far and counts.held * 2 < whole.far:
-            self.remembered = [*(self.remembered or ()), self._today][-RECENT:]
+        if whole.far:
+            is_held = self._factors or self._astray or counts.held * 2 >= whole.far
+            self.remembered = [*self._earlier, self._today._replace(is_trade=not is_held)][-RECENT:]
         if whole.changed * 2 > observed >= MANY and not counts.held:
             said = f"{self.field.name} changed on {whole.changed:,} of {some(observed, 'item')}."
             yield self.notice("wide_change", f"{said} It looks like trade, and was written.")
