@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stocktake.coverage import planning
 from stocktake.coverage.lists import count_lists
 from stocktake.coverage.statement import state_coverage
-from stocktake.model.coverage import Counts, Coverage, Plan, SegmentCounts
+from stocktake.model.coverage import Counts, Coverage, Forecast, Plan, SegmentCounts
 from stocktake.model.errors import UsageError
 
 IdsLike: TypeAlias = Iterable[Hashable] | str | os.PathLike[str]
@@ -107,18 +107,7 @@ def plan_route(
         raise UsageError("`density` is the share of ids that are live: above 0, and at most 1.")
     if not all(0 < items <= MAX_COUNT for items in per_request):
         raise UsageError("`per_request` is the items that a request lists, which is above 0.")
-    if budget and (first or second):
-        raise UsageError("Give a `budget` to split, or the routes' sizes, but not both.")
-    if budget:
-        routes = planning.budget_splits(size, budget, per_request)
-    elif first and second:
-        routes = [planning.forecast(size, first, second)]
-    elif first:
-        routes = planning.second_routes(size, first)
-    elif probe and not second:
-        routes = []
-    else:
-        raise UsageError("Give the `first` route's items, a request `budget`, or a `probe` size.")
+    routes = _routes_to_plan(size, first, second, budget, per_request, probe)
     share = min(1.0, (first or max((r.found for r in routes), default=size)) / size)
     draws = sorted({min(size, draws) for draws in ([probe] if probe else planning.USUAL_PROBES)})
     return Plan(
@@ -127,6 +116,29 @@ def plan_route(
         probes=tuple(planning.probe_forecast(count, share, density) for count in draws),
         warnings=tuple(planning.thin_overlaps(size, routes)),
     )
+
+
+def _routes_to_plan(
+    size: int,
+    first: int | None,
+    second: int | None,
+    budget: int | None,
+    per_request: tuple[float, float],
+    probe: int | None,
+) -> list[Forecast]:
+    if budget and (first or second):
+        raise UsageError("Give a `budget` to split, or the routes' sizes, but not both.")
+    if budget:
+        return planning.budget_splits(size, budget, per_request)
+    if first:
+        return (
+            [planning.forecast(size, first, second)]
+            if second
+            else planning.second_routes(size, first)
+        )
+    if probe and not second:
+        return []
+    raise UsageError("Give the `first` route's items, a request `budget`, or a `probe` size.")
 
 
 def _check_counts(**counts: int | None) -> None:

@@ -87,19 +87,23 @@ def _routes(inputs: Sequence[Rows], route: str | Sequence[str] | None) -> list[s
         raise UsageError("There is nothing to ingest. Name a file.")
     if len(names) == 1 or (not names and len(inputs) == 1):
         return (names or [DEFAULT_ROUTE]) * len(inputs)
-    if not names:
-        names = [
-            Path(given).name.partition(".")[0] if isinstance(given, str | os.PathLike) else ""
-            for given in inputs
-        ]
-        if not all(names) or len(set(names)) < len(names):
-            names = [f"{name or DEFAULT_ROUTE}-{at}" for at, name in enumerate(names, 1)]
+    names = names or _named_after(inputs)
     if len(names) != len(inputs):
         raise UsageError(
             f"There are {len(names)} routes for {len(inputs)} inputs. "
             "Name one route for all of them, or one for each."
         )
     return names
+
+
+def _named_after(inputs: Sequence[Rows]) -> list[str]:
+    names = [
+        Path(given).name.partition(".")[0] if isinstance(given, str | os.PathLike) else ""
+        for given in inputs
+    ]
+    if all(names) and len(set(names)) == len(names):
+        return names
+    return [f"{name or DEFAULT_ROUTE}-{at}" for at, name in enumerate(names, 1)]
 
 
 def _complete_routes(complete: bool | Collection[str], routes: list[str]) -> set[str]:

@@ -11,13 +11,13 @@ from typing import Any, TypeAlias, TypeVar
 from msgspec.structs import replace
 
 from stocktake.collect.reader import Reader
-from stocktake.collect.worker import Batch, Done, Task
+from stocktake.collect.worker import Done, Task, TaskBatch
 from stocktake.fetch import Fetcher
 from stocktake.source.operations import Alerts, Archive
 
 _Result = TypeVar("_Result")
 # Takes a batch to one worker: a process of the pool, or of a cluster.
-Send: TypeAlias = Callable[[Batch], Awaitable[Done]]
+Send: TypeAlias = Callable[[TaskBatch], Awaitable[Done]]
 
 _TASKS_PER_SLOT, _FEWEST_TASKS = 3, 32  # some wait out a retry, or another host
 _QUEUED_SECONDS, _MOST_TASKS = 0.15, 512
@@ -87,9 +87,9 @@ class Executor:
         source = replace(reader.source, alerts=Alerts(), archive=Archive())
         setup = pack((source, reader.packer.salt, reader.clock() - time.time(), reader.transport))
         self._queues.append(queue := _Queue())
-        return self._feed(queue, send, Batch(uuid.uuid4().hex, setup, slots, {}, [], {}, None))
+        return self._feed(queue, send, TaskBatch(uuid.uuid4().hex, setup, slots, {}, [], {}, None))
 
-    async def _feed(self, queue: _Queue, send: Send, blank: Batch) -> None:
+    async def _feed(self, queue: _Queue, send: Send, blank: TaskBatch) -> None:
         client, sent, sibling = self.fetcher.client, set[int](), None
         while True:
             if not queue.waiting:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stocktake.collect.mishaps import Mishaps
 from stocktake.collect.outside import Outside, Read, RowRules
-from stocktake.intake.batch import BadRow, Batch
+from stocktake.intake.batch import BadRow, Records
 from stocktake.intake.files import Options
 from stocktake.intake.inputs import Input
 from stocktake.intake.listing import Listed, Troubles
@@ -30,7 +30,7 @@ class InputRows:
         self._unmet = set(rules.columns.values())
         self._batches = self._usable(self._read())
 
-    def _read(self) -> Iterator[Batch]:
+    def _read(self) -> Iterator[Records]:
         rules = self._rules
         numeric = {
             rules.columns[name]: spec.type
@@ -39,8 +39,8 @@ class InputRows:
         }
         return self._input.batches(rules.names, numeric, self._options)
 
-    def _usable(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        head: list[Batch] = []
+    def _usable(self, batches: Iterator[Records]) -> Iterator[Records]:
+        head: list[Records] = []
         problems = Troubles()
         for batch in batches:
             head.append(batch)
@@ -78,7 +78,7 @@ class InputRows:
         mishaps.remember()
         return self._notices(route.name)
 
-    def _digests(self, batch: Batch) -> list[int]:
+    def _digests(self, batch: Records) -> list[int]:
         """Of each row's wanted cells as the file spells them, where those say all there is."""
         if not batch.spellings or not batch.numbers or None in self._rules.extractor.members:
             return []
@@ -90,7 +90,7 @@ class InputRows:
         return digests_of(batch.spellings(), salt)
 
     def _parse(
-        self, mishaps: Mishaps, batch: Batch, positions: Sequence[int]
+        self, mishaps: Mishaps, batch: Records, positions: Sequence[int]
     ) -> tuple[Read, Callable[[int], str]]:
         """The rows at these positions, and what says where each one is."""
 

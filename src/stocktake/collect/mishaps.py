@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from stocktake.collect.outside import Read, RowRules
-from stocktake.intake.batch import BadRow, Batch
+from stocktake.intake.batch import BadRow, Records
 from stocktake.intake.replies import doubt
 from stocktake.ledger import Ledger
 from stocktake.model.observation import Reading, Unknown
@@ -18,7 +18,7 @@ _MAYBE_NULL = {"None", "NA", "N/A", "n/a", "nil", "null", "NULL", "nan", "NaN", 
 _ENDINGS_KEPT = 2
 
 
-class Ending(Struct, frozen=True):
+class LastCell(Struct, frozen=True):
     """How a file with no final line end ended."""
 
     file: str  # its hash
@@ -26,7 +26,7 @@ class Ending(Struct, frozen=True):
     value: str
 
 
-def may_be_cut(ending: Ending, known: object, earlier: Sequence[Ending]) -> bool:
+def may_be_cut(ending: LastCell, known: object, earlier: Sequence[LastCell]) -> bool:
     """Of a last cell that differs from the `known` value. `earlier` files had no line end either.
 
     Some exporters never write one. Then only the start of the known value is a sign of a cut.
@@ -43,8 +43,8 @@ class Mishaps:
     def __init__(self, ledger: Ledger, rules: RowRules, file: str, route: int) -> None:
         self._ledger, self._items, self._columns = ledger, ledger.items, rules.columns
         self._key, self._file, self._note = rules.source.item.key, file, f"endings {route}"
-        self._earlier = ledger.note(self._note, list[Ending]) or []
-        self._ending: Ending | None = None
+        self._earlier = ledger.note(self._note, list[LastCell]) or []
+        self._ending: LastCell | None = None
         self._is_first = not ledger.items.any()
         fields = () if self._is_first else rules.source.fields.items()
         self._texts = [
@@ -55,7 +55,7 @@ class Mishaps:
     def _padded_lengths(self) -> list[int]:
         return self._items.key_lengths("0")
 
-    def refuse_lost_zeros(self, rows: Read, batch: Batch) -> None:
+    def refuse_lost_zeros(self, rows: Read, batch: Records) -> None:
         """A spreadsheet makes 731 of 00731, which would pass for a new item."""
         if not self._padded_lengths:
             return
@@ -73,7 +73,7 @@ class Mishaps:
                 lost = f"its key {keys[at]} is {whole[keys[at]]} without the leading zeros"
                 rows[at] = BadRow(f"{lost}. Format the column as text"), None
 
-    def _keeps_zeros(self, batch: Batch) -> bool:
+    def _keeps_zeros(self, batch: Records) -> bool:
         records = (row for row in batch.parse(range(len(batch.numbers))) if isinstance(row, dict))
         keys = (str(record.get(self._columns[self._key])) for record in records)
         return any(key.startswith("0") and key[1:].isdecimal() for key in keys)
@@ -95,7 +95,7 @@ class Mishaps:
         name = next((name for name, read in self._columns.items() if read == column), None)
         if not isinstance(last, Reading) or name not in last.values:
             return None
-        ending = self._ending = Ending(self._file, last.key, value_text(last.values[name]))
+        ending = self._ending = LastCell(self._file, last.key, value_text(last.values[name]))
         item = self._items.get([last.key]).get(last.key)
         known = item.values.get(name) if item else None
         if self._is_first or not may_be_cut(ending, known, self._earlier):

@@ -17,7 +17,7 @@ from typing import Any
 from stocktake.collect.executor import Executor, WorkerLost
 from stocktake.collect.loop import new_loop
 from stocktake.collect.reader import Reader
-from stocktake.collect.worker import Batch, Done, work
+from stocktake.collect.worker import Done, TaskBatch, work
 from stocktake.fetch import LocalPace, shared_hosts
 
 _MOST_WORKERS = 3  # one coordinator can't stage what more of them read
@@ -72,7 +72,7 @@ async def _run_worker(executor: Executor, slots: int, pace: LocalPace) -> None:
 
     import loky
 
-    async def send(batch: Batch) -> Done:
+    async def send(batch: TaskBatch) -> Done:
         try:
             answer = await asyncio.wrap_future(process.submit(_work, batch, pace.share()))
             done: Done = pickle.loads(answer.read_bytes())
@@ -121,7 +121,7 @@ def start_worker(coordinator: Any) -> None:
     threading.Thread(target=end_with_coordinator, daemon=True).start()
 
 
-def _work(batch: Batch, pace_file: Path) -> Path:
+def _work(batch: TaskBatch, pace_file: Path) -> Path:
     """Answers in a private file. A busy coordinator would read a pipe at 64 KB a thread switch."""
     loop, pace = _state(pace_file)
     done = asyncio.run_coroutine_threadsafe(work(batch, lambda: pace), loop).result()

@@ -66,12 +66,17 @@ class Probing:
         keys = [row[0] for row, _ in read]
         missing = self._uncollected(keys)
         self._score.item(keys[0], segment_of(self._reader.source, read[0][1]), not missing)
-        if new := missing - self._finds:
-            self._finds |= new
+        self._keep_finds(visit, missing - self._finds)
+        return None
+
+    def _keep_finds(self, visit: Visit, keys: set[str]) -> None:
+        if keys:
+            self._finds |= keys
             address = visit.capture.url if visit.capture and visit.redirected else None
             found = replace(visit, address=address or visit.address, redirected=False, known=None)
-            self._staging.add_visit(replace(found, packed=[r for r, _ in read if r[0] in new]))
-        return None
+            self._staging.add_visit(
+                replace(found, packed=[r for r in visit.packed if r[0] in keys])
+            )
 
     def _uncollected(self, keys: Sequence[str]) -> set[str]:
         """A known item with an address is collected even if its page was not due, or failed."""

@@ -32,12 +32,7 @@ class Replies:
         self, route: Listed, reply: Response, rows: Read, *, has_body: bool, is_listing: bool = True
     ) -> None:
         readings = [row for row, _ in rows if isinstance(row, Reading)]
-        is_full = any(map(self.is_full, readings))
-        if not self._last or self._last[:2] != (reply, is_full) or not reply.url:
-            failure = objection(reply, is_full=is_full) if has_body else reply.failure
-            evidence = self._run.staging.add_evidence(self._run.capture(reply))
-            self._last = reply, is_full, evidence, failure
-        evidence, failure = self._last[2:]
+        evidence, failure = self._weigh(reply, any(map(self.is_full, readings)), has_body)
         where = self._rules.hide(reply.url) or f"row {route.rows + route.bad_rows.count + 1}"
         if failure is None:
             if has_body and len(rows) == len(readings) == 1:
@@ -51,6 +46,14 @@ class Replies:
         if is_listing and (len(readings) != 1 or len(rows) != 1):
             route.gaps.add(f"{where}: {failure.detail or failure.reason}")
         self._run.staging.flush_if_due()
+
+    def _weigh(self, reply: Response, is_full: bool, has_body: bool) -> tuple[int, Unknown | None]:
+        """Its evidence, and why nothing read from it can be trusted."""
+        if not self._last or self._last[:2] != (reply, is_full) or not reply.url:
+            failure = objection(reply, is_full=is_full) if has_body else reply.failure
+            evidence = self._run.staging.add_evidence(self._run.capture(reply))
+            self._last = reply, is_full, evidence, failure
+        return self._last[2:]
 
     def judge_page(self, address: str, reply: Response, reading: Reading) -> Unknown | None:
         """Why an item's own page gives no reading, if it gives none."""

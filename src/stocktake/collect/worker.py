@@ -23,7 +23,7 @@ class Task(Protocol[_Result_co]):
     async def run(self, reader: Reader, fetcher: Fetcher) -> _Result_co: ...
 
 
-class Batch(Struct):
+class TaskBatch(Struct):
     worker: str  # names its share of the run, with its own connections, login and browser
     setup: bytes  # the source with no secret filled in, its salt, the clock, and the transport
     slots: int  # its share of `concurrency`
@@ -41,7 +41,7 @@ class Done(Struct):
 
 
 class _Worker:
-    def __init__(self, batch: Batch, pace: Pace) -> None:
+    def __init__(self, batch: TaskBatch, pace: Pace) -> None:
         source, salt, ahead, transport = pickle.loads(batch.setup)
         self._reader = Reader(source, lambda: time.time() + ahead, transport)
         self._reader.packer.salt = salt  # a copy of the source may spell its defaults otherwise
@@ -54,7 +54,7 @@ class _Worker:
         self._opened = asyncio.ensure_future(self._fetcher.__aenter__())
         self.watching = asyncio.ensure_future(self._watch(batch.worker))
 
-    async def work(self, batch: Batch) -> Done:
+    async def work(self, batch: TaskBatch) -> Done:
         """Answers while it still has tasks, so that it never idles, nor waits for a slow page."""
         reader, fetcher, running = self._reader, await self._opened, self._running
         self._asked_at = time.monotonic()
@@ -91,7 +91,7 @@ class _Worker:
 _workers: dict[str, _Worker] = {}
 
 
-async def work(batch: Batch, pace: Callable[[], Pace]) -> Done:
+async def work(batch: TaskBatch, pace: Callable[[], Pace]) -> Done:
     if batch.worker not in _workers:
         _workers[batch.worker] = _Worker(batch, pace())
     return await _workers[batch.worker].work(batch)

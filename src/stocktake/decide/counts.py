@@ -27,7 +27,7 @@ class Examples:
             self.keys += (key,)
 
 
-class Counts:
+class Totals:
     def __init__(
         self, source: Source, run: Circumstances, added: Collection[str], unread: Unread
     ) -> None:

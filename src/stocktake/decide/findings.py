@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from math import sqrt
 
 from stocktake.decide.alerts import identified
-from stocktake.decide.counts import Counts
+from stocktake.decide.counts import Totals
 from stocktake.model.alerts import Alert
 from stocktake.model.items import Hold, Item
 from stocktake.model.text import sentence, some
@@ -73,7 +73,7 @@ class Held:
         return identified(alert, self._latest * (cause != "parser"))
 
 
-def item_alerts(source: Source, counts: Counts, full: bool) -> Iterator[Alert]:
+def item_alerts(source: Source, counts: Totals, full: bool) -> Iterator[Alert]:
     if full and not (counts.items.seen or counts.items.unread or counts.vanished.count):
         step = "Check the routes and the key's selector with `stocktake try`."
         yield Alert(
@@ -132,7 +132,7 @@ def _field_notice(kind: str, name: str, message: str, next_step: str = "") -> Al
     return Alert(kind=kind, field=name, message=message, next_step=next_step)
 
 
-def item_notices(counts: Counts) -> Iterator[Alert]:
+def item_notices(counts: Totals) -> Iterator[Alert]:
     for name, count in counts.disagreements.items():
         said = f"Routes disagree on {name} for {some(count, 'item')}; the page or first route won."
         yield _field_notice("routes_disagree", name, said)
@@ -147,7 +147,7 @@ def item_notices(counts: Counts) -> Iterator[Alert]:
         )
 
 
-def first_run_notices(source: Source, counts: Counts, names: Collection[str]) -> Iterator[Alert]:
+def first_run_notices(source: Source, counts: Totals, names: Collection[str]) -> Iterator[Alert]:
     """On the fields that are read for the first time."""
     check = "Check its selector with `stocktake try`." if source.routes else "Check its column."
     is_many = counts.items.seen >= _MIN_ITEMS_FOR_VARIETY

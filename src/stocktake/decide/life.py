@@ -18,11 +18,12 @@ from stocktake.source import Source
 WEEK = 7 * DAY
 OUTAGE_SHARE = 0.8
 OUTAGE_ITEMS = 2
+_NO_FLAGS = Flags()
 _SOLD_OUT = ("OutOfStock", "SoldOut", "Discontinued")
 _NOT_THERE = ("not_found", "wrong_item")
 
 
-class Step(Enum):
+class Move(Enum):
     KEEP = auto()  # all as it was
     STAY = auto()  # live if it is listed or read, and otherwise unseen; today's sign is remembered
     GO = auto()  # gone, unless the key's parser is held
@@ -35,16 +36,16 @@ Finding: TypeAlias = Sign | Literal["no_news", "no_sign", "dropped", "out_of_sco
 _EARLIER_SIGNS = None, "dead", "displaced", "absent"
 # What this run found, against the sign that the run before left. It takes two signs in a row to go,
 # or a dead page that no route lists. A retired item returns when it is read with no sign.
-LIFE: dict[Finding, tuple[Step, Step, Step, Step]] = {
+LIFE: dict[Finding, tuple[Move, Move, Move, Move]] = {
     #                no sign     dead        displaced   absent
-    "no_news":      (Step.KEEP,  Step.KEEP,  Step.KEEP,  Step.KEEP),   # a retry, or older news
-    "no_sign":      (Step.STAY,  Step.STAY,  Step.STAY,  Step.STAY),
-    "dead":         (Step.STAY,  Step.GO,    Step.STAY,  Step.STAY),   # and still listed
-    "dropped":      (Step.GO,    Step.GO,    Step.GO,    Step.GO),     # dead, and not listed
-    "displaced":    (Step.STAY,  Step.GO,    Step.GO,    Step.STAY),
-    "absent":       (Step.STAY,  Step.STAY,  Step.STAY,  Step.GO),
-    "out_of_scope": (Step.ASK,   Step.ASK,   Step.ASK,   Step.ASK),    # left with a change of scope
-    "struck_off":   (Step.LEAVE, Step.LEAVE, Step.LEAVE, Step.LEAVE),  # off the user's own list
+    "no_news":      (Move.KEEP,  Move.KEEP,  Move.KEEP,  Move.KEEP),   # a retry, or older news
+    "no_sign":      (Move.STAY,  Move.STAY,  Move.STAY,  Move.STAY),
+    "dead":         (Move.STAY,  Move.GO,    Move.STAY,  Move.STAY),   # and still listed
+    "dropped":      (Move.GO,    Move.GO,    Move.GO,    Move.GO),     # dead, and not listed
+    "displaced":    (Move.STAY,  Move.GO,    Move.GO,    Move.STAY),
+    "absent":       (Move.STAY,  Move.STAY,  Move.STAY,  Move.GO),
+    "out_of_scope": (Move.ASK,   Move.ASK,   Move.ASK,   Move.ASK),    # left with a change of scope
+    "struck_off":   (Move.LEAVE, Move.LEAVE, Move.LEAVE, Move.LEAVE),  # off the user's own list
 }  # fmt: skip
 
 
@@ -203,21 +204,29 @@ def _is_outage(
 
 
 def fate(source: Source, item: Item, seen: Seen, run: Circumstances) -> Fate:
-    before, sign = item.flags or Flags(), sign_of_removal(source, item, seen, run)
+    before = item.flags or _NO_FLAGS
+    if seen.best and (not run.full or (seen.routes and not seen.failed)):
+        return Fate("live", excluded=before.excluded and not run.full)
+    sign = sign_of_removal(source, item, seen, run)
     if item.status in RETIRED:
-        return Fate("live" if seen.best and not (sign and run.full) else item.status)
-    if not run.full and seen.best:
-        return Fate("live", excluded=before.excluded)
+        return Fate("live" if seen.best and not sign else item.status)
+    return _by_the_table(source, item, seen, sign, run)
+
+
+def _by_the_table(
+    source: Source, item: Item, seen: Seen, sign: Sign | None, run: Circumstances
+) -> Fate:
+    before = item.flags or _NO_FLAGS
     finding = _finding(source, item, seen, sign, run)
-    step = LIFE[finding][_EARLIER_SIGNS.index(before.sign)]
-    if step in (Step.STAY, Step.GO) and _is_outage(before, item, seen, sign, run):
-        step = Step.WAIT
+    move = LIFE[finding][_EARLIER_SIGNS.index(before.sign)]
+    if move in (Move.STAY, Move.GO) and _is_outage(before, item, seen, sign, run):
+        move = Move.WAIT
     present: Status = "live" if seen.best or is_listed(source, seen, run) else "unseen"
     return {
-        Step.KEEP: Fate(item.status, before.sign, before.vanished, before.excluded),
-        Step.STAY: Fate(present, sign),
-        Step.GO: Fate(present, sign) if run.key_held else Fate("gone"),
-        Step.WAIT: Fate(present, sign, vanished=True),
-        Step.ASK: Fate(present, excluded=True),
-        Step.LEAVE: Fate("out_of_scope"),
-    }[step]
+        Move.KEEP: Fate(item.status, before.sign, before.vanished, before.excluded),
+        Move.STAY: Fate(present, sign),
+        Move.GO: Fate(present, sign) if run.key_held else Fate("gone"),
+        Move.WAIT: Fate(present, sign, vanished=True),
+        Move.ASK: Fate(present, excluded=True),
+        Move.LEAVE: Fate("out_of_scope"),
+    }[move]

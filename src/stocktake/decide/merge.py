@@ -1,6 +1,7 @@
 """Reduces all that a run saw of one item to one observation per field."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from msgspec import Struct, field
@@ -30,7 +31,7 @@ class Seen(Struct, gc=False):
     elsewhere: dict[str, Sighting] = field(default_factory=dict)  # fields not taken from `best`
     collided: bool = False
     disagreed: tuple[str, ...] = ()
-    disputed: dict[str, int] | None = None  # see `Flags`
+    disputed: dict[str, int] = field(default_factory=dict)  # see `Flags`
     uniform: bool = True  # any sighting that could pass for `best` shows every value
     key: str = ""
     item: Item | None = None  # as it is stored
@@ -71,10 +72,8 @@ def merge(
     """The item's page comes first, then the routes in the order of the file."""
     seen = Seen(key=key, item=item, digest=joint_digest(sightings))
     read = []
-    for sighting in sightings:
+    for sighting in map(_in_time, sightings, repeat(item)):
         seen.routes |= sighting.routes
-        if sighting.said_at:
-            sighting = _in_time(sighting, item)
         if sighting.kind == "failed":
             seen.failed = sighting
         elif sighting.kind == "skipped":
@@ -84,9 +83,9 @@ def merge(
     if seen.failed and item:
         read = [one for one in read if not _may_be_a_twin(one, seen.failed, item)]
     if read:
-        _combine(seen, _latest(read) if len(read) > 1 else read, volatile)
-    if item and item.flags and item.flags.disputed:
-        _uphold_disputes(seen, item, read, listings_complete)
+        _combine(seen, read, volatile)
+    for name, winner in item.flags.disputed.items() if item and item.flags else ():
+        _uphold_dispute(seen, name, winner, read, listings_complete)
     return seen
 
 
@@ -98,7 +97,7 @@ def known_until(item: Item) -> float:
 
 def _in_time(sighting: Sighting, item: Item | None) -> Sighting:
     """What is older than the ledger's own word neither overwrites it nor confirms it."""
-    if not item or not is_older(sighting.said_at, known_until(item)):
+    if not (item and sighting.said_at) or not is_older(sighting.said_at, known_until(item)):
         return sighting
     said = f"it is of {iso(sighting.said_at)}, and {iso(known_until(item))} is known"
     stale = Unknown("stale", said)
@@ -125,12 +124,13 @@ def _may_be_a_twin(sighting: Sighting, failed: Sighting, item: Item) -> bool:
 def _combine(seen: Seen, read: list[Sighting], volatile: Collection[str]) -> None:
     if len(read) > 1:
         home = seen.item.address if seen.item else None
-        read.sort(key=lambda sighting: _precedence(sighting, home))
+        read = sorted(_latest(read), key=lambda sighting: _precedence(sighting, home))
     seen.best = best = read[0]
     assert best.reading is not None
     seen.values, seen.unknown = dict(best.reading.values), dict(best.reading.unknown or ())
     if len(read) > 1:
         _fill_from_others(seen, read, volatile)
+        _doubt_twins(seen, read, volatile)
     if best.kind == "page" or (seen.failed and not seen.failed.address):
         seen.failed = None  # another of its addresses answered, or another try did
     elif seen.failed:
@@ -144,36 +144,48 @@ def _precedence(sighting: Sighting, home: str | None) -> tuple[int, bool, int, b
 
 
 def _fill_from_others(seen: Seen, read: list[Sighting], volatile: Collection[str]) -> None:
-    clashing: set[int] = set()  # ranks
-    disagreed: dict[str, int] = {}
-    # The first value under each rank and route: twins are found without comparing all pairs.
-    firsts: dict[tuple[int, int, str], Any] = {}
+    """What the foremost lacks comes from the next that has it."""
     for sighting in read:
         assert sighting.reading is not None
-        bits = [bit for bit in range(sighting.routes.bit_length()) if sighting.routes >> bit & 1]
         for name, value in sighting.reading.values.items():
-            if name not in volatile and any(
-                firsts.setdefault((sighting.rank, bit, name), value) != value for bit in bits
-            ):
-                clashing.add(sighting.rank)
-            elif name not in seen.values:
+            if name not in seen.values:
                 seen.values[name], seen.elsewhere[name] = value, sighting
                 seen.unknown.pop(name, None)
             elif name not in volatile and (
                 seen.values[name] != value or _is_foreign(seen, name, sighting.reading)
             ):
-                disagreed[name] = seen.elsewhere.get(name, read[0]).rank
+                seen.disputed[name] = seen.elsewhere.get(name, read[0]).rank
         for name, unknown in (sighting.reading.unknown or {}).items():
             if name not in seen.values and name not in seen.unknown:
                 seen.unknown[name], seen.elsewhere[name] = unknown, sighting
-    for rank in clashing:
-        for name in _differences([s.reading for s in read if s.rank == rank and s.reading]):
+
+
+def _doubt_twins(seen: Seen, read: list[Sighting], volatile: Collection[str]) -> None:
+    """One route that shows two things under a key has two items, and neither can be believed."""
+    readings = [(s, s.reading) for s in read if s.reading]
+    for rank in _ranks_with_twins(readings, volatile):
+        seen.collided = True
+        for name in _differences([reading for s, reading in readings if s.rank == rank]):
             seen.values.pop(name, None)
-            disagreed.pop(name, None)
+            seen.disputed.pop(name, None)
             seen.unknown[name] = _COLLIDED
-    seen.collided, seen.disagreed, seen.disputed = bool(clashing), tuple(disagreed), disagreed
-    rivals = [s for s in read if s.kind == read[0].kind]
-    seen.uniform = all(s.reading and s.reading.values == seen.values for s in rivals)
+    seen.disagreed = tuple(seen.disputed)
+    seen.uniform = all(r.values == seen.values for s, r in readings if s.kind == read[0].kind)
+
+
+def _ranks_with_twins(
+    readings: list[tuple[Sighting, Reading]], volatile: Collection[str]
+) -> set[int]:
+    """Each value is held against the first of its rank and route, and not against all."""
+    firsts: dict[tuple[int, int, str], Any] = {}
+    return {
+        sighting.rank
+        for sighting, reading in readings
+        for bit in range(sighting.routes.bit_length())
+        if sighting.routes >> bit & 1
+        for name, value in reading.values.items()
+        if name not in volatile and firsts.setdefault((sighting.rank, bit, name), value) != value
+    }
 
 
 def _is_foreign(seen: Seen, name: str, other: Reading) -> bool:
@@ -192,22 +204,24 @@ def _differences(twins: list[Reading]) -> set[str]:
     }
 
 
-def _uphold_disputes(seen: Seen, item: Item, read: list[Sighting], listings_complete: bool) -> None:
+def _uphold_dispute(
+    seen: Seen, name: str, winner: int, read: list[Sighting], listings_complete: bool
+) -> None:
     """A route that was overruled does not get its way on a day when the winner can't be read."""
-    assert item.flags is not None
-    for name, winner in item.flags.disputed.items():
-        source = seen.source_of(name) if name in seen.values else None
-        present = next((one.reading for one in read if one.rank == winner), None)
-        is_missed = (
-            (seen.failed or not seen.page_due) if winner == PAGE_RANK else not listings_complete
-        )
-        if source and (source.rank <= winner or not (present or is_missed)):
-            continue
-        seen.disputed = (seen.disputed or {}) | {name: winner}
-        if source and seen.values[name] != item.values.get(name):
-            del seen.values[name]
-            seen.elsewhere.pop(name, None)
-            seen.unknown[name] = ((present and present.unknown) or {}).get(name, _OUTRANKED)
+    source = seen.source_of(name) if name in seen.values else None
+    present = [one.reading for one in read if one.rank == winner and one.reading]
+    is_missed = (seen.failed or not seen.page_due) if winner == PAGE_RANK else not listings_complete
+    if source and (source.rank <= winner or not (present or is_missed)):
+        return
+    seen.disputed[name] = winner
+    if source and seen.item and seen.values[name] != seen.item.values.get(name):
+        del seen.values[name]
+        seen.elsewhere.pop(name, None)
+        seen.unknown[name] = _why_not(name, present)
+
+
+def _why_not(name: str, readings: list[Reading]) -> Unknown:
+    return next((r.unknown[name] for r in readings if r.unknown and name in r.unknown), _OUTRANKED)
 
 
 def _distrust_stand_ins(seen: Seen) -> None:

@@ -75,7 +75,7 @@ class _Settling:
         self.was = before.flags or _REGULAR
         self.item = item = replace(before, values=dict(before.values))
         item.routes = seen.routes if is_listed(judge.source, seen, judge.run) else 0
-        self.flags = Flags(disputed=seen.disputed or {})
+        self.flags = Flags(disputed=seen.disputed)
         self.entry = Entry(new=seen.item is None)
 
     def outcome(self) -> Outcome:

@@ -13,7 +13,7 @@ class BadRow(Struct, frozen=True):
     problem: str
 
 
-class Batch(Struct):
+class Records(Struct):
     numbers: Sequence[int]  # of each row's line, as the user's editor would show it
     parse: Callable[[Sequence[int]], list[Record | BadRow]]  # the rows at these positions
     # Rows with equal spellings, under an equal `dialect`, have equal wanted cells.
@@ -25,7 +25,7 @@ class Batch(Struct):
     remarks: Sequence[str] = ()
 
     @classmethod
-    def of(cls, numbers: Sequence[int], rows: Sequence[Record | BadRow], unit: str) -> "Batch":
+    def of(cls, numbers: Sequence[int], rows: Sequence[Record | BadRow], unit: str) -> "Records":
         return cls(numbers, lambda positions: [rows[at] for at in positions], unit=unit)
 
 

@@ -15,7 +15,7 @@ from typing import IO
 import webencodings
 from msgspec import Struct
 
-from stocktake.intake.batch import BadRow, Batch, Unreadable
+from stocktake.intake.batch import BadRow, Records, Unreadable
 from stocktake.intake.names import Names
 from stocktake.intake.read_csv import read_csv
 from stocktake.intake.read_excel import read_excel
@@ -58,7 +58,7 @@ class InputFile(Struct):
 
     def batches(
         self, names: Names, numeric: Mapping[str, str], options: Options
-    ) -> Iterator[Batch]:
+    ) -> Iterator[Records]:
         with self.explaining():
             yield from self._batches(names, numeric, options)
 
@@ -71,7 +71,7 @@ class InputFile(Struct):
 
     def _batches(
         self, names: Names, numeric: Mapping[str, str], options: Options
-    ) -> Iterator[Batch]:
+    ) -> Iterator[Records]:
         format = self.format(options)
         if format == "parquet":
             yield from read_parquet(self.file, names)
@@ -89,7 +89,7 @@ class InputFile(Struct):
         else:
             yield from read_json(blocks(chunks, options.encoding), names)
         if chunks.cut:
-            yield Batch.of([chunks.size], [BadRow("the compressed file is cut short")], "byte")
+            yield Records.of([chunks.size], [BadRow("the compressed file is cut short")], "byte")
 
     def format(self, options: Options) -> str:
         """The one asked for, or else what the content shows. The file is left at its start."""

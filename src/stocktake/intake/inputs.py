@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import count, islice
 from typing import Any, Protocol
 
-from stocktake.intake.batch import BATCH_ROWS, Batch, Unreadable
+from stocktake.intake.batch import BATCH_ROWS, Records, Unreadable
 from stocktake.intake.files import Options, opened
 from stocktake.intake.names import Names
 from stocktake.intake.read_parquet import read_arrow
@@ -23,7 +23,7 @@ class Input(Protocol):
 
     def batches(
         self, names: Names, numeric: Mapping[str, str], options: Options
-    ) -> Iterator[Batch]: ...
+    ) -> Iterator[Records]: ...
 
 
 class _InMemory:
@@ -34,12 +34,12 @@ class _InMemory:
 
     def batches(
         self, names: Names, numeric: Mapping[str, str], options: Options
-    ) -> Iterator[Batch]:
+    ) -> Iterator[Records]:
         if not hasattr(self._rows, "__arrow_c_stream__"):
             return self._dicts(iter(self._rows), names)
         return self._frame(names)
 
-    def _frame(self, names: Names) -> Iterator[Batch]:
+    def _frame(self, names: Names) -> Iterator[Records]:
         arrow = require("pyarrow", "parquet")
         try:
             stream = arrow.RecordBatchReader.from_stream(self._rows)
@@ -55,13 +55,13 @@ class _InMemory:
         except (Unreadable, arrow.ArrowException) as error:
             raise UsageError(f"{self.name}: {error}") from None
 
-    def _dicts(self, rows: Iterator[Any], names: Names) -> Iterator[Batch]:
+    def _dicts(self, rows: Iterator[Any], names: Names) -> Iterator[Records]:
         for start in count(1, BATCH_ROWS):
             # A generator may fill in and yield the same dict again and again.
             some = [dict(r) if isinstance(r, Mapping) else r for r in islice(rows, BATCH_ROWS)]
             if not some:
                 return
-            yield Batch.of(range(start, start + len(some)), names.respell(some), "row")
+            yield Records.of(range(start, start + len(some)), names.respell(some), "row")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
-from stocktake.intake.batch import BadRow, Batch, Unreadable
+from stocktake.intake.batch import BadRow, Records, Unreadable
 from stocktake.intake.marks import Marks
 from stocktake.intake.names import Names
 from stocktake.intake.table import HEADER_ROWS, Cells, Table, find_header, is_blank
@@ -17,7 +17,7 @@ _REREADS = 100  # of the lines that a stray quote swallowed; bounds the time on 
 _Row = tuple[int, Cells | BadRow]
 
 
-def read_csv(blocks: Iterable[str], names: Names, numeric: Mapping[str, str]) -> Iterator[Batch]:
+def read_csv(blocks: Iterable[str], names: Names, numeric: Mapping[str, str]) -> Iterator[Records]:
     text = _Lines(blocks)
     lines = iter(text)
     head = list(islice(lines, 2 * HEADER_ROWS))

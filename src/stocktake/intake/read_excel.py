@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
 
-from stocktake.intake.batch import Batch, Unreadable
+from stocktake.intake.batch import Records, Unreadable
 from stocktake.intake.marks import Marks
 from stocktake.intake.names import Names
 from stocktake.intake.table import HEADER_ROWS, Cells, Table, find_header
@@ -24,7 +24,7 @@ _CONTINUED = re.compile(r"Items(?: \d+)?")  # how an export goes on past a sheet
 
 def read_excel(
     file: IO[bytes], names: Names, numeric: Mapping[str, str], sheet: str | None
-) -> Iterator[Batch]:
+) -> Iterator[Records]:
     with _sheets(file, sheet) as sheets:
         for title, grid, at in _chosen(sheets, names):
             rows = islice(enumerate(_rows(grid), 1), at, None)

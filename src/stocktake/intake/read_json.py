@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from stocktake.intake.batch import BATCH_ROWS, BadRow, Batch, Record, Unreadable
+from stocktake.intake.batch import BATCH_ROWS, BadRow, Record, Records, Unreadable
 from stocktake.intake.members import Members
 from stocktake.intake.names import Names
 from stocktake.intake.text import ENCODING_FIX, MAX_ROW, undecoded_at
@@ -35,7 +35,7 @@ def looks_like_json(start: str) -> bool:
     return start.startswith(("{", "["), _skip(start, 0))
 
 
-def read_json(blocks: Iterator[str], names: Names) -> Iterator[Batch]:
+def read_json(blocks: Iterator[str], names: Names) -> Iterator[Records]:
     first = next(blocks, "")
     blocks = chain([first], blocks)
     lines = first[_skip(first, 0) :].split("\n", 5)[:5]
@@ -51,7 +51,7 @@ def read_json(blocks: Iterator[str], names: Names) -> Iterator[Batch]:
         yield _batch(numbers, texts, members)
 
 
-def _lines(blocks: Iterable[str], names: Names) -> Iterator[Batch]:
+def _lines(blocks: Iterable[str], names: Names) -> Iterator[Records]:
     start, members = 1, Members(names)
     for block in blocks:
         lines = block.removesuffix("\n").split("\n")
@@ -65,7 +65,7 @@ def _lines(blocks: Iterable[str], names: Names) -> Iterator[Batch]:
             yield _batch(numbers[some], lines[some], members)
 
 
-def _batch(numbers: Sequence[int], rows: Sequence[Any], members: Members) -> Batch:
+def _batch(numbers: Sequence[int], rows: Sequence[Any], members: Members) -> Records:
     names = members.names
 
     def parse(positions: Sequence[int]) -> list[Record | BadRow]:
@@ -75,7 +75,7 @@ def _batch(numbers: Sequence[int], rows: Sequence[Any], members: Members) -> Bat
         except (*_BROKEN, TypeError):
             return names.respell(list(map(_parse, chosen)))
 
-    return Batch(numbers, parse, partial(members.spellings, rows), "json")
+    return Records(numbers, parse, partial(members.spellings, rows), "json")
 
 
 def _parse(text: str | BadRow) -> Any:

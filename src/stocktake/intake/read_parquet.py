@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import IO, Any
 from uuid import UUID
 
-from stocktake.intake.batch import BadRow, Batch, Record, Unreadable
+from stocktake.intake.batch import BadRow, Record, Records, Unreadable
 from stocktake.intake.names import Names
 from stocktake.model.errors import require
 from stocktake.model.observation import Unknown
@@ -15,7 +15,7 @@ _ROWS = 16_384
 _NOT_A_NUMBER = Unknown("invalid", "it is not a finite number")
 
 
-def read_parquet(file: IO[bytes], names: Names) -> Iterator[Batch]:
+def read_parquet(file: IO[bytes], names: Names) -> Iterator[Records]:
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
     try:
         table = parquet.ParquetFile(file, pre_buffer=False)
@@ -28,7 +28,7 @@ def read_parquet(file: IO[bytes], names: Names) -> Iterator[Batch]:
         raise Unreadable(f"it is cut short or is not valid Parquet ({error}).") from None
 
 
-def read_arrow(record_batches: Iterable[Any], names: Names) -> Iterator[Batch]:
+def read_arrow(record_batches: Iterable[Any], names: Names) -> Iterator[Records]:
     start = 1
     for whole in record_batches:
         if not names.score(whole.schema.names):
@@ -40,7 +40,9 @@ def read_arrow(record_batches: Iterable[Any], names: Names) -> Iterator[Batch]:
             numbers = range(start, start + len(rows.batch))
             start = numbers.stop
             dialect = str([(field.name, str(field.type)) for field in whole.schema])
-            yield Batch(numbers, rows.parse, rows.spellings if rows.flat else None, dialect, "row")
+            yield Records(
+                numbers, rows.parse, rows.spellings if rows.flat else None, dialect, "row"
+            )
 
 
 class _Rows:

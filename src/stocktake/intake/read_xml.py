@@ -10,7 +10,7 @@ from xml.parsers import expat
 import webencodings
 
 from stocktake.extract.feeds import MERCHANT, ROW_NAMES, without_forbidden
-from stocktake.intake.batch import BATCH_ROWS, BadRow, Batch, Record, Unreadable
+from stocktake.intake.batch import BATCH_ROWS, BadRow, Record, Records, Unreadable
 from stocktake.intake.marks import Marks
 from stocktake.intake.names import Names
 from stocktake.intake.text import ENCODING_FIX, MAX_ROW, codec_of
@@ -23,7 +23,7 @@ _DEEPEST = 100
 
 def read_xml(
     chunks: Iterable[bytes], names: Names, numeric: Mapping[str, str], encoding: str
-) -> Iterator[Batch]:
+) -> Iterator[Records]:
     """A child or an attribute is a column. What follows a fault in the XML can't be read."""
     items = _Items(names).of(_decoded(iter(chunks), encoding))
     rows = (one if isinstance(one, BadRow) else _members(one) for one in items)
@@ -34,7 +34,7 @@ def read_xml(
         empty |= dict.fromkeys(name for name in columns if name[0] != "_" and names.find(name))
         some = [empty | row if isinstance(row, dict) else row for row in some]
         marks.settle(some)
-        yield Batch.of(range(start, start + len(some)), some, "item")
+        yield Records.of(range(start, start + len(some)), some, "item")
         start += len(some)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from stocktake.intake.batch import BATCH_ROWS, BadRow, Batch, Record
+from stocktake.intake.batch import BATCH_ROWS, BadRow, Record, Records
 from stocktake.intake.marks import Marks
 from stocktake.intake.names import Names
 from stocktake.model.observation import Unknown
@@ -56,7 +56,9 @@ class Table:
     def fitted(self, cells: Cells) -> Cells | BadRow:
         return cells
 
-    def batches(self, rows: Iterable[tuple[int, Cells | BadRow]], marks: Marks) -> Iterator[Batch]:
+    def batches(
+        self, rows: Iterable[tuple[int, Cells | BadRow]], marks: Marks
+    ) -> Iterator[Records]:
         """Empty rows are passed over. A further header, as in joined files, names what follows."""
         numbers: list[int] = []
         records: list[Record | BadRow] = []
@@ -80,9 +82,9 @@ class Table:
 
     def _batch(
         self, numbers: list[int], records: list[Record | BadRow], said: list[str], marks: Marks
-    ) -> Batch:
+    ) -> Records:
         marks.settle(records)
-        batch = Batch.of(numbers, records, self._unit)
+        batch = Records.of(numbers, records, self._unit)
         batch.remarks, batch.dialect = said, str(list(self.positions))
         batch.spellings = lambda: [_spelling(record) for record in records]
         return batch

@@ -8,7 +8,7 @@ import deflate
 import zstandard
 
 from stocktake.ledger.database import Database, Row
-from stocktake.ledger.stores import Bodies, Place
+from stocktake.ledger.stores import Bodies, BodyPlace
 from stocktake.model.http import GZIP_MAGIC
 from stocktake.model.staged import Capture
 
@@ -38,7 +38,7 @@ class Archive:
 
     def get(self, content_hash: str) -> bytes | None:
         sql = "SELECT hash, dictionary, store FROM archived WHERE hash = ?"
-        places = [Place(*row) for row in self.db.rows(sql, [content_hash])]
+        places = [BodyPlace(*row) for row in self.db.rows(sql, [content_hash])]
         packed = self.bodies.get(places)[0] if places else None
         if packed is None:
             return None
@@ -129,7 +129,7 @@ class ArchiveWriter:
             return
         store = self._archive.bodies.current_store()
         packed = ready + [page for job in jobs for page in job.result()]
-        places = [Place(name, rows[name][1], store) for name, _ in packed]
+        places = [BodyPlace(name, rows[name][1], store) for name, _ in packed]
         self._archive.bodies.put(places, [body for _, body in packed])
         columns = "hash, dictionary, stored_at, pinned, store"
         self._archive.db.insert("archived", columns, [(*row, store) for row in rows.values()])

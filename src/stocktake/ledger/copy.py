@@ -9,7 +9,7 @@ from xxhash import xxh3_128_intdigest
 
 from stocktake.ledger.database import Row
 from stocktake.ledger.ledger import Ledger, open_ledger
-from stocktake.ledger.stores import Place
+from stocktake.ledger.stores import BodyPlace
 from stocktake.ledger.views import refresh_views
 from stocktake.model.errors import LedgerError, UsageError
 
@@ -87,7 +87,7 @@ def _copy_table(original: Ledger, copy: Ledger, table: str) -> int:
 def _copy_pages(original: Ledger, copy: Ledger, store: int | None) -> int:
     written = _Sum()
     for pages in _pages(original):
-        places = [Place(name, dictionary, store) for name, dictionary, *_ in pages]
+        places = [BodyPlace(name, dictionary, store) for name, dictionary, *_ in pages]
         copy.archive.bodies.put(places, [page[-1] for page in pages])
         rows = [(*place, *page[2:-1]) for place, page in zip(places, pages, strict=True)]
         copy.db.insert("archived", _ARCHIVED, rows)
@@ -99,7 +99,7 @@ def _copy_pages(original: Ledger, copy: Ledger, store: int | None) -> int:
 def _pages(ledger: Ledger) -> Iterator[list[Row]]:
     """Each as its hash, dictionary, time, pins and compressed body."""
     for rows in ledger.db.scan(f"SELECT {_ARCHIVED} FROM archived", size=_PAGES_AT_ONCE):
-        bodies = ledger.archive.bodies.get([Place(*row[:3]) for row in rows])
+        bodies = ledger.archive.bodies.get([BodyPlace(*row[:3]) for row in rows])
         yield [(*row[:2], *row[3:], body) for row, body in zip(rows, bodies, strict=True) if body]
 
 

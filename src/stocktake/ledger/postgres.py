@@ -10,7 +10,7 @@ from typing import Any
 
 from stocktake.ledger import postgres_text as text
 from stocktake.ledger.database import BATCH, Database, Row
-from stocktake.ledger.postgres_session import Session, quoted
+from stocktake.ledger.postgres_session import Connection, quoted
 from stocktake.model.errors import LedgerError
 from stocktake.model.staged import digest_of
 
@@ -45,7 +45,7 @@ class Postgres(Database):
 
     def __init__(self, parameters: dict[str, str], source: str, *, write: bool) -> None:
         self.schema = schema_of(source)
-        self._session = Session(parameters, self.schema)
+        self._session = Connection(parameters, self.schema)
         self.name = self._session.name
         self._types: dict[tuple[str, str], list[int]] = {}
         self._written: Counter[str] = Counter()  # rows, since the table was last analysed

@@ -37,7 +37,7 @@ _LOCK_WAIT = "1s"  # long enough for the server to notice that the holder was ki
 _RESUME = "Committed runs are intact, and the next run resumes an unfinished one."
 
 
-class Session:
+class Connection:
     def __init__(self, parameters: dict[str, str], schema: str) -> None:
         self.name = f"{shown_address(parameters)} (schema {schema})"
         self._schema = schema

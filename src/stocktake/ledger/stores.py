@@ -21,7 +21,7 @@ _MARKER_TEXT = b"The page archive of a stocktake ledger. Read a page with `stock
 _S3 = re.compile(r"s3://[\w.-]+(/[^?#]*)?")
 
 
-class Place(NamedTuple):
+class BodyPlace(NamedTuple):
     """The columns of `archived` that say where a body is."""
 
     hash: str
@@ -62,7 +62,7 @@ class Bodies:
         self._db.insert("stores", "id, address, folder", [(number, address, name)])
         return number
 
-    def put(self, places: Sequence[Place], bodies: Sequence[bytes]) -> None:
+    def put(self, places: Sequence[BodyPlace], bodies: Sequence[bytes]) -> None:
         """The places are all in one store."""
         pairs = zip(places, bodies, strict=True)
         if places and (store := places[0].store):
@@ -70,7 +70,7 @@ class Bodies:
         else:
             self._db.insert("bodies", "hash, body", [(place.hash, body) for place, body in pairs])
 
-    def get(self, places: Sequence[Place]) -> list[bytes | None]:
+    def get(self, places: Sequence[BodyPlace]) -> list[bytes | None]:
         inside = [place.hash for place in places if not place.store]
         found: dict[str, bytes | None]
         found = dict(self._db.among("SELECT hash, body FROM bodies WHERE hash IN ()", inside))
@@ -96,7 +96,7 @@ class Bodies:
                 "AND COALESCE(a.dictionary, '') = COALESCE(d.dictionary, ''))",  # it came back
                 [store],
             ):
-                self._folder(store).delete([Place(*row).file for row in rows])
+                self._folder(store).delete([BodyPlace(*row).file for row in rows])
             self._db.execute("DELETE FROM dropped WHERE store = ?", [store])
 
     def are_all_inside(self) -> bool:

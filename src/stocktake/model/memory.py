@@ -27,7 +27,7 @@ class Parser(Struct, frozen=True):
         return len({re.sub(r"\.\d+\Z", "", one.version) for one in (self, other)}) == 1
 
 
-class Habit(Struct):
+class ChangeRate(Struct):
     """How much a field usually changes."""
 
     shares: list[float] = field(default_factory=list)  # written, in recent runs
@@ -67,7 +67,7 @@ class Memory(Struct):
     held_parsers: dict[str, Parser] = field(default_factory=dict)
     rejected_parsers: dict[str, str] = field(default_factory=dict)  # field -> version
     places: dict[str, list[str]] = field(default_factory=dict)
-    habits: dict[str, Habit] = field(default_factory=dict)
+    habits: dict[str, ChangeRate] = field(default_factory=dict)
     gates: dict[str, dict[str, Any]] = field(default_factory=dict)  # by field and gate
     lessons: dict[str, dict[str, list[Any]]] = field(default_factory=dict)  # from reviews, likewise
     plans: dict[str, dict[str, Any]] = field(default_factory=dict)

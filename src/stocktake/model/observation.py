@@ -83,12 +83,3 @@ class Reading(Struct, gc=False, array_like=True):
     unknown: dict[str, Unknown] | None = None
     currencies: dict[str, str] | None = None  # price field -> the code or sign that the page gave
     layout: Layout | None = None
-
-
-class Evidence(Struct, frozen=True, gc=False):
-    """Where an observation came from."""
-
-    observed_at: float  # seconds since the epoch, as every time in stocktake
-    source_url: str | None = None
-    http_status: int | None = None
-    content_hash: str | None = None  # SHA-256 of the body after content decoding, in hex

@@ -14,7 +14,7 @@ from stocktake.coverage.grades import TOLERANCE, known_from
 from stocktake.coverage.ratio import Claim, watch_ratio
 from stocktake.coverage.sentinels import check_sentinels, sentinel_of, stays, vacancies
 from stocktake.coverage.statement import state_coverage
-from stocktake.decide.counts import Counts as ItemTotals
+from stocktake.decide.counts import Totals
 from stocktake.ledger import Ledger, tallies
 from stocktake.model.alerts import Alert
 from stocktake.model.coverage import (
@@ -37,7 +37,7 @@ class Assessment(Struct):
 
 
 def assess_coverage(
-    ledger: Ledger, run: int, collected: Collected, items: ItemTotals, capped: int, earlier: Watch
+    ledger: Ledger, run: int, collected: Collected, items: Totals, capped: int, earlier: Watch
 ) -> Assessment:
     source, terms = ledger.source, ledger.source.contract
     evidence = tallies.evidence_of(ledger, collected.routes, items.refuted)
@@ -59,13 +59,7 @@ def assess_coverage(
     has_pages = any(route.link or not route.items for route in routes)
     watch, alerts = watch_catalog(watch, marks, has_pages=has_pages)
     alerts = [] if counts.own_list else alerts  # it shrinks when its owner says so
-    ratios, notices = dict(watch.ratios), []
-    for claim in _claims(evidence, sitemap):
-        ratios[claim.route], alert = watch_ratio(ratios.get(claim.route, RatioWatch()), claim)
-        if alert and _is_closed(evidence, claim):
-            notices.append(replace(alert, message=f"{alert.message} Other routes closed the gap."))
-        elif alert:
-            alerts.append(alert)
+    ratios, gaps, notices = _watch_totals(watch.ratios, evidence, sitemap)
     sentinels = _sentinels(ledger, watch.panel, marks)
     check, missing = check_sentinels(sentinels)
 
@@ -77,7 +71,21 @@ def assess_coverage(
     if items.excluded.count:
         watch = earlier
     explained = set(filter(evidence.is_explained, evidence.routes))
-    return Assessment(coverage, watch, [*alerts, *missing, *short], notices, explained)
+    return Assessment(coverage, watch, [*alerts, *gaps, *missing, *short], notices, explained)
+
+
+def _watch_totals(
+    earlier: Mapping[str, RatioWatch], evidence: Evidence, sitemap: int | None
+) -> tuple[dict[str, RatioWatch], list[Alert], list[Alert]]:
+    """Each route's count against the total that the site claims: the watch, alerts and notices."""
+    ratios, alerts, notices = dict(earlier), [], []
+    for claim in _claims(evidence, sitemap):
+        ratios[claim.route], alert = watch_ratio(ratios.get(claim.route, RatioWatch()), claim)
+        if alert and _is_closed(evidence, claim):
+            notices.append(replace(alert, message=f"{alert.message} Other routes closed the gap."))
+        elif alert:
+            alerts.append(alert)
+    return ratios, alerts, notices
 
 
 def _rank_figures(ledger: Ledger, evidence: Evidence, counts: Counts) -> dict[str, Thirds]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from stocktake.collect.collected import Collected
 from stocktake.decide import identity
-from stocktake.decide.counts import Counts
+from stocktake.decide.counts import Totals
 from stocktake.decide.gates import Gates
 from stocktake.decide.life import Census, Circumstances
 from stocktake.decide.merge import Seen, merge, segment_of
@@ -28,14 +29,13 @@ from stocktake.run.gating import Gating
 from stocktake.run.job import Job
 from stocktake.run.report import assess, circumstances, weigh_claims
 
+Advise: TypeAlias = Callable[[Ledger, Report], None]  # adds to the alerts of a committed run
 _FIRST_RUN_SAMPLE = 5_000  # with nothing to compare with, the gates need see no more
 _VALUES_KEPT = 500_000  # in memory, between the gates' pass and the deciding one
 
 
 def run_pipeline(
-    job: Job,
-    collect: Callable[[Job], Collected],
-    advise: Callable[[Ledger, Report], None] | None = None,
+    job: Job, collect: Callable[[Job], Collected], advise: Advise | None = None
 ) -> Report:
     collected = collect(job)
     job.staging.flush()
@@ -51,9 +51,7 @@ def run_pipeline(
         report = assess(job, collected, memory, counts, gates, run)
         commit(job, collected, memory, report)
     job.staging.discard()
-    if advise and report.alerts:
-        advise(job.ledger, report)
-    return deliver(job, report)
+    return deliver(job, report, advise)
 
 
 def identify(job: Job, collected: Collected) -> identity.Unread:
@@ -144,10 +142,10 @@ def gate(
 
 def decide(
     job: Job, cases: Cases, gates: Gates, run: Circumstances, unread: identity.Unread
-) -> Counts:
+) -> Totals:
     """Settle each item, and store what became of it."""
     source, items, staged = job.ledger.source, job.ledger.items, Sightings(job.ledger.db)
-    judge, counts = Judge(source, gates, run), Counts(source, run, gates.added, unread)
+    judge, counts = Judge(source, gates, run), Totals(source, run, gates.added, unread)
     counts.add_unchanged(job.staging.diff.unchanged)
 
     def settle(keys: Sequence[str]) -> dict[str, Outcome]:
@@ -199,8 +197,10 @@ def commit(job: Job, collected: Collected, memory: Memory, report: Report) -> No
     staging.spend()
 
 
-def deliver(job: Job, report: Report) -> Report:
+def deliver(job: Job, report: Report, advise: Advise | None) -> Report:
     """Tell whoever asked to be told. The run has committed, and nothing here can cost it."""
+    if advise and report.alerts:
+        advise(job.ledger, report)
     with suppress(LedgerError):
         report.notices += Notifier(job.ledger.source).tell(job.ledger)
     return report

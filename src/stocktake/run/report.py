@@ -10,7 +10,7 @@ from stocktake.coverage.drops import fewest_usual, with_examples
 from stocktake.coverage.evidence import excused
 from stocktake.decide import findings
 from stocktake.decide.alerts import sort_alerts
-from stocktake.decide.counts import Counts
+from stocktake.decide.counts import Totals
 from stocktake.decide.gates import Gates
 from stocktake.decide.identity import Unread
 from stocktake.decide.life import Circumstances
@@ -60,7 +60,7 @@ def circumstances(job: Job, collected: Collected, memory: Memory) -> Circumstanc
 
 
 def assess(
-    job: Job, collected: Collected, memory: Memory, counts: Counts, gates: Gates, run: Circumstances
+    job: Job, collected: Collected, memory: Memory, counts: Totals, gates: Gates, run: Circumstances
 ) -> Report:
     """It also leaves in `memory` what the gates and the watch have learnt."""
     ledger, source = job.ledger, job.ledger.source
@@ -111,7 +111,7 @@ def _as_typed(job: Job) -> str:
     return " ".join(map(shell_word, words))
 
 
-def _note_scope(memory: Memory, version: str, counts: Counts, run: Circumstances) -> list[Alert]:
+def _note_scope(memory: Memory, version: str, counts: Totals, run: Circumstances) -> list[Alert]:
     if counts.excluded.count:
         memory.held_scope_version = version
         return []

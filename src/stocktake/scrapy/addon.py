@@ -21,8 +21,8 @@ from stocktake.api.ledgers import locate
 from stocktake.collect.outside import Outside, RowRules
 from stocktake.model.errors import StocktakeError, UsageError
 from stocktake.run.job import open_job, starting
-from stocktake.scrapy.crawl import Crawl
-from stocktake.scrapy.figures import publish
+from stocktake.scrapy.crawl import SpiderRun
+from stocktake.scrapy.figures import log_report, set_stats
 from stocktake.scrapy.version import code_version
 from stocktake.source import load_source
 
@@ -36,7 +36,7 @@ class Addon:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler, self._stack = crawler, ExitStack()
-        self.crawl: Crawl | None = None
+        self.crawl: SpiderRun | None = None
         self._failed = False
 
     @classmethod
@@ -63,7 +63,7 @@ class Addon:
         self._crawler.signals.connect(self._close, signals.spider_closed)
         self._crawler.signals.connect(self._release, signals.engine_stopped)
 
-    def open(self) -> Crawl:
+    def open(self) -> SpiderRun:
         """Before the first request, so that a mistake or a busy ledger costs the site nothing."""
         if self.crawl is None:
             settings, spider = self._crawler.settings, self._crawler.spider
@@ -79,7 +79,7 @@ class Addon:
             route = run.route(settings.get("STOCKTAKE_ROUTE") or spider.name)
             # A resumed crawl finishes without the items of its earlier part.
             route.complete = settings.getbool("STOCKTAKE_COMPLETE") and not settings.get("JOBDIR")
-            self.crawl = crawl = Crawl(job, run, route)
+            self.crawl = crawl = SpiderRun(job, run, route)
             handlers: dict[object, Callable[..., None]] = {
                 signals.response_downloaded: crawl.on_download,
                 signals.request_dropped: crawl.on_duplicate,
@@ -102,7 +102,8 @@ class Addon:
                 total = stats.get_value("stocktake/total")
                 requests = stats.get_value("downloader/request_count", 0)
                 report = self.crawl.commit(reason, None if total is None else int(total), requests)
-            publish(report, self.crawl.counts, stats, logger)
+            set_stats(report, self.crawl.counts, stats)
+            log_report(report, logger)
             self._failed = bool(report.alerts) and settings.getbool("STOCKTAKE_STRICT")
         except StocktakeError as error:
             logger.error("The run was not committed: %s", error)
@@ -122,14 +123,14 @@ def _located(source: Any, spider: Spider) -> Any:
     return path if path.exists() else Path(closest_scrapy_cfg()).parent / path
 
 
-def _crawl_of(crawler: Crawler) -> Crawl:
+def _crawl_of(crawler: Crawler) -> SpiderRun:
     addon = crawler.get_addon(Addon)
     assert addon is not None
     return addon.open()
 
 
 class Downloads:
-    def __init__(self, crawl: Crawl) -> None:
+    def __init__(self, crawl: SpiderRun) -> None:
         self._crawl = crawl
 
     @classmethod

@@ -32,7 +32,7 @@ class _Asked(Struct):
     landed: str = ""  # where a redirect led, if Scrapy had been there and so did not follow it
 
 
-class Crawl:
+class SpiderRun:
     def __init__(self, job: Job, run: Outside, route: Listed) -> None:
         self._job, self._run, self._route = job, run, route
         self._pages = Pages(run, route, Replies(run))

@@ -9,9 +9,7 @@ from scrapy.statscollectors import StatsCollector
 from stocktake.model.report import Report
 
 
-def publish(
-    report: Report, counts: Mapping[str, int], stats: StatsCollector, log: logging.Logger
-) -> None:
+def set_stats(report: Report, counts: Mapping[str, int], stats: StatsCollector) -> None:
     figures: dict[str, object] = {"run": report.run, "alerts": len(report.alerts), **counts}
     figures |= {f"items/{name}": count for name, count in asdict(report.items).items() if count}
     for name, field in report.fields.items():
@@ -27,6 +25,8 @@ def publish(
     for name, value in figures.items():
         stats.set_value(f"stocktake/{name}", value)
 
+
+def log_report(report: Report, log: logging.Logger) -> None:
     changed = sum(field.changed for field in report.fields.values())
     unknown = sum(field.unknown for field in report.fields.values())
     log.info(

@@ -40,6 +40,10 @@ class _Kind(Struct):
     rows: int = 0
     only_links: int = 0
 
+    @property
+    def lists(self) -> bool:
+        return self.rows > self.one_item or bool(self.only_links and not self.one_item)
+
 
 class _Barren(Struct):
     """A request that gave no item. What that means is known only once its callback is."""
@@ -140,23 +144,27 @@ class Pages:
         walls = {page.capture.url: page.failure for page in self._barren if not page.landed}
         for page in self._barren:
             page.failure = walls.get(page.landed) or page.failure
-            kind, is_known = self._kinds[page.callback], page.address in known
+            is_known = page.address in known
             if hash(page.address) in self._read_at:
                 continue  # the spider asked again, and read it
             is_harmless = page.by_choice or hash(page.landed) in self._read_at
-            if not is_known and (page.failure is None or is_harmless):
+            if is_known or (page.failure and not is_harmless):
+                self._add_failed(page, is_known)
+            else:
                 self.counts["pages_without_items"] += 1
-                continue
-            self.counts["failed_pages"] += 1
-            lists = kind.rows > kind.one_item or (kind.only_links and not kind.one_item)
-            is_item = bool(page.address and not lists and (is_known or kind.one_item))
-            if is_item:
-                self._add_failure(page)
-            may_list = not is_item or (not is_known and bool(kind.only_links or kind.rows))
-            # Many spiders find a listing's end by walking into a 404.
-            if may_list and page.failure and page.capture.status not in NOT_THERE:
-                why = page.failure.detail or page.failure.reason
-                self._route.gaps.add(f"{page.address or page.capture.url}: {why}")
+
+    def _add_failed(self, page: _Barren, is_known: bool) -> None:
+        """As an item's page, as a gap in the listing, or as both if its callback makes both."""
+        self.counts["failed_pages"] += 1
+        kind = self._kinds[page.callback]
+        is_item = bool(page.address and not kind.lists and (is_known or kind.one_item))
+        if is_item:
+            self._add_failure(page)
+        may_list = not is_item or (not is_known and bool(kind.only_links or kind.rows))
+        # Many spiders find a listing's end by walking into a 404.
+        if may_list and page.failure and page.capture.status not in NOT_THERE:
+            why = page.failure.detail or page.failure.reason
+            self._route.gaps.add(f"{page.address or page.capture.url}: {why}")
 
     def _add_failure(self, page: _Barren) -> None:
         frontier = self._run.staging.frontier

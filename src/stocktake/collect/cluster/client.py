@@ -18,7 +18,7 @@ from distributed.comm.addressing import get_address_host_port, parse_address
 import stocktake
 from stocktake.collect.cluster.pace import PaceKeeper, SharedPace
 from stocktake.collect.executor import Executor
-from stocktake.collect.worker import Batch, Done, dismiss, work
+from stocktake.collect.worker import Done, TaskBatch, dismiss, work
 from stocktake.fetch import shared_hosts
 from stocktake.model.errors import StocktakeError, UsageError
 from stocktake.model.staged import digest_of
@@ -46,7 +46,7 @@ class Cluster:
             ]
         )
 
-    async def _send(self, place: int, batch: Batch) -> Done:
+    async def _send(self, place: int, batch: TaskBatch) -> Done:
         worker, given = self._workers[place], (build(), self._pace_name, pickle.dumps(batch))
         self.names.add(batch.worker)
         future = self._client.submit(_work, *given, pure=False, workers=[worker])

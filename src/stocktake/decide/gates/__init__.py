@@ -29,7 +29,7 @@ from stocktake.decide.life import Circumstances
 from stocktake.decide.merge import Seen, segment_of
 from stocktake.model.alerts import Alert
 from stocktake.model.items import Confirmation, Hold, Item, Profile
-from stocktake.model.memory import Habit, Memory, Parser
+from stocktake.model.memory import ChangeRate, Memory, Parser
 from stocktake.model.observation import Unknown
 from stocktake.model.report import FieldCounts
 from stocktake.source import Source
@@ -243,7 +243,7 @@ class Gates:
             observed = field.observed.total()
             if self._run.full and observed >= MANY:
                 written = max(0, field.changed + field.emptied - counts[name].held)
-                habit = memory.habits.setdefault(name, Habit())
+                habit = memory.habits.setdefault(name, ChangeRate())
                 habit.shares = [*habit.shares, round(written / observed, 4)][-RECENT:]
         return [a for a in found if a.tell != "never"], [a for a in found if a.tell == "never"]
 

@@ -11,7 +11,7 @@ from stocktake.decide.life import Circumstances
 from stocktake.decide.merge import Seen
 from stocktake.model.alerts import Alert
 from stocktake.model.items import Hold, Item
-from stocktake.model.memory import Habit, Memory
+from stocktake.model.memory import ChangeRate, Memory
 from stocktake.model.observation import Layout, Reason
 from stocktake.model.report import FieldCounts
 from stocktake.source import Source
@@ -69,7 +69,7 @@ class FieldRun:
         self.spec = source.fields.get(name) or Field(type="url")
         self.reparsed = False  # its definition is not the accepted one
         self.upgraded = False  # its definition is, but a new release reads it
-        habit = memory.habits.get(name, Habit())
+        habit = memory.habits.get(name, ChangeRate())
         self.shares = habit.shares
         self.volatile = self.spec.volatile or habit.is_lifted(run.run)
         # Of the items that had a value and were read, by segment.
