@@ -89,6 +89,8 @@ def test_a_killed_worker_costs_no_page(new_job):
 def test_a_script_is_not_run_again_and_its_workers_die_with_it(new_job, tmp_path):
     job, pages, workers = new_job(60), itertools.count(), []
     script = tmp_path / "script.py"
+    (folder := tmp_path / "sources").mkdir()
+    (folder / "pickle.py").write_text("print('the working folder was imported')")
     script.write_text(
         "import multiprocessing, sys, stocktake\n"
         "multiprocessing.set_start_method('spawn')\n"
@@ -103,7 +105,9 @@ def test_a_script_is_not_run_again_and_its_workers_die_with_it(new_job, tmp_path
         return reply
 
     job.shop.on_items = kill
-    process = subprocess.Popen([sys.executable, script, job.source], stdout=subprocess.PIPE)
+    process = subprocess.Popen(
+        [sys.executable, script, job.source], cwd=folder, stdout=subprocess.PIPE
+    )
     assert process.communicate(timeout=60)[0] == b"began\n"  # it ends when no process holds it
     assert len(workers) == 1
 

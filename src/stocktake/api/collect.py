@@ -4,10 +4,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from stocktake.api.ledgers import Location, locate, reading
 from stocktake.api.loop import run_sync
 from stocktake.collect.crawl import Crawl, CrawlOptions
+from stocktake.collect.pool import local_workers
 from stocktake.collect.preview import preview_source
 from stocktake.collect.reader import Reader
 from stocktake.ledger import Ledger
@@ -45,12 +47,12 @@ def run(
         reader = Reader(loaded, clock, transport)
         if cluster:
             require("distributed", "cluster")
+            from stocktake.cluster.client import cluster_workers
     if retry:
         with reading(loaded, db) as (_, ledger):
             retry = not has_resumable_run(ledger)  # resuming that run does all that a retry would
-    options = CrawlOptions(
-        retry=retry, workers=workers, cluster=cluster, progress=progress, stop=stop
-    )
+    employ = partial(cluster_workers, cluster) if cluster else partial(local_workers, workers)
+    options = CrawlOptions(workers=employ, retry=retry, progress=progress, stop=stop)
     mark = "" if retry else reader.fingerprint
     is_lone = len(loaded.routes) == 1 and not (reader.fetches_pages or loaded.probe)
     with open_job(loaded, location, clock, stop, fingerprint=mark, lone_route=is_lone) as job:

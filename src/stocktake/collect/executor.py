@@ -39,9 +39,11 @@ class _Queue:
 
 class Executor:
     def __init__(
-        self, reader: Reader, fetcher: Fetcher, sibling: Callable[[], bytes | None]
+        self, reader: Reader, sibling: Callable[[], bytes | None], backlog: Callable[[], int]
     ) -> None:
-        self._reader, self.fetcher, self._sibling = reader, fetcher, sibling
+        """`backlog` gives the number of tasks that are known to be still to come."""
+        self.reader, self._sibling, self.backlog = reader, sibling, backlog
+        self.fetcher = Fetcher(reader.secrets.resolved, transport=reader.transport)
         self._queues: list[_Queue] = []
         self._numbers = count()
         self._narrowest = max(_TASKS_PER_SLOT * reader.source.http.concurrency, _FEWEST_TASKS)
@@ -58,7 +60,7 @@ class Executor:
         return bool(self._queues)
 
     def notices(self) -> list[str]:
-        own = map(self._reader.secrets.hide, self.fetcher.notices())
+        own = map(self.reader.secrets.hide, self.fetcher.notices())
         return list(dict.fromkeys([*own, *(said for q in self._queues for said in q.notices)]))
 
     async def run(self, task: Task[_Result], has_secrets: bool = False) -> _Result:
@@ -74,7 +76,7 @@ class Executor:
                 return done
         self.running_here += 1
         try:
-            return await task.run(self._reader, self.fetcher)
+            return await task.run(self.reader, self.fetcher)
         finally:
             self.running_here -= 1
 
@@ -82,7 +84,7 @@ class Executor:
         self, send: Send, slots: int, pack: Callable[[Any], bytes] = pickle.dumps
     ) -> Coroutine[Any, Any, None]:
         """Add a worker with this share of `concurrency`. It works while the result is run."""
-        reader = self._reader
+        reader = self.reader
         # Workers neither notify nor store, so they are not asked for those secrets.
         source = replace(reader.source, alerts=Alerts(), archive=Archive())
         setup = pack((source, reader.packer.salt, reader.clock() - time.time(), reader.transport))
@@ -99,7 +101,7 @@ class Executor:
             batch = replace(blank, tasks=tasks, robots={} if sent else client.robots_replies)
             if not (sent and sibling):
                 batch.sibling = sibling = self._sibling()
-            if not self._reader.source.login:  # with one, each worker has a session of its own
+            if not self.reader.source.login:  # with one, each worker has a session of its own
                 batch.cookies = list(client.cookies.received.values())
             sent.update(tasks)
             sent_at = time.perf_counter()

@@ -40,14 +40,7 @@ class PageTask(Struct, gc=False):
         return visit
 
     def _read(self, reader: Reader, known: KnownPage | None, reply: Response) -> Visit:
-        secrets = reader.secrets
-        if reply.redirected and secrets.has_issued_token(reply.url):
-            # The session's token must not reach a field that reads an address.
-            reply = replace(secrets.reveal_reply(secrets.hide_reply(reply)), gzipped=None)
-        capture = reader.capture(reply)
-        if known and reply.status == 304 and not reply.failure:
-            capture.hash, capture.headers = known.hash, known.headers
-            reply = _stood_for(reply, known, secrets.reveal_bytes(self.body or b""))
+        reply, capture = self._as_archived(reader, known, reply)
         is_same = known and not (reply.failure or reader.reads_headers) and _is_same(known, capture)
         if known and is_same and known.salt == reader.packer.salt:
             capture.body = None
@@ -63,6 +56,24 @@ class PageTask(Struct, gc=False):
             visit.known = _to_remember(reader, known, reply, capture, visit)
         return visit
 
+    def _as_archived(
+        self, reader: Reader, known: KnownPage | None, reply: Response
+    ) -> tuple[Response, Capture]:
+        """The reply as a replay would see it, with its evidence. A 304 stands for the known one."""
+        secrets = reader.secrets
+        if reply.redirected and secrets.has_issued_token(reply.url):
+            # The session's token must not reach a field that reads an address.
+            reply = replace(secrets.reveal_reply(secrets.hide_reply(reply)), gzipped=None)
+        capture = reader.capture(reply)
+        if not known or reply.status != 304 or reply.failure:
+            return reply, capture
+        capture.hash, capture.headers, headers = known.hash, known.headers, dict(known.headers)
+        for name, stored in ("etag", known.etag), ("last-modified", known.modified):
+            if value := reply.headers.get(name) or stored:
+                headers[name] = value
+        body = secrets.reveal_bytes(self.body or b"")
+        return replace(reply, status=200, body=body, headers=headers), capture
+
     def _as_visit(self, reader: Reader, page: ItemPage, capture: Capture) -> Visit:
         if page.failure or not page.readings:
             failure = page.failure or Unknown("selector_missing", "the page shows no item")
@@ -76,15 +87,6 @@ class PageTask(Struct, gc=False):
 
 def _is_same(known: KnownPage, capture: Capture) -> bool:
     return known.hash == capture.hash and known.url == capture.url
-
-
-def _stood_for(unmodified: Response, known: KnownPage, body: bytes) -> Response:
-    """The stored reply that a 304 confirms, with the validators that it brings."""
-    headers = dict(known.headers)
-    for name, stored in ("etag", known.etag), ("last-modified", known.modified):
-        if value := unmodified.headers.get(name) or stored:
-            headers[name] = value
-    return replace(unmodified, status=200, body=body, headers=headers)
 
 
 def _as_stale(visit: Visit, known: KnownPage, reply: Response, capture: Capture) -> Visit | None:

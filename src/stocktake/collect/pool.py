@@ -1,27 +1,26 @@
 """Worker processes on this machine, started once a crawl is waiting for its own core."""
 
 import asyncio
-import gc
-import os
 import pickle
-import signal
-import sys
 import threading
 import time
+from collections.abc import AsyncIterator
 from concurrent.futures import BrokenExecutor
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from stocktake.collect.executor import Executor, WorkerLost
-from stocktake.collect.loop import new_loop
+from stocktake.collect.loop import alongside, new_loop
 from stocktake.collect.reader import Reader
 from stocktake.collect.worker import Done, TaskBatch, work
 from stocktake.fetch import LocalPace, shared_hosts
+from stocktake.model.processes import can_start_processes, cores, process_pool
 
 _MOST_WORKERS = 3  # one coordinator can't stage what more of them read
 _WORTH_SECONDS = 0.7  # of CPU, spent or foreseen; a process takes about half of that to start
+_SLOW_RATE = 10  # requests a second, at which one process has time to spare
+_TICK = 0.05
 _BUSY_SHARE, _PACED_SHARE = 0.6, 0.8
 
 
@@ -42,60 +41,58 @@ class Demand:
         return self._busy * (1 + backlog / self._sent) >= _WORTH_SECONDS
 
 
-def is_python() -> bool:
-    """A program that embeds Python would start itself in place of a worker."""
-    return Path(sys.executable or "").name.lower().startswith("python")
+@asynccontextmanager
+async def local_workers(wanted: int | None, executor: Executor) -> AsyncIterator[None]:
+    """With no number `wanted`, they start only if that pays."""
+    started = asyncio.Event()
+    async with executor.fetcher, alongside(_run_workers(executor, wanted, started)):
+        if wanted:
+            await started.wait()
+        yield
 
 
-def may_use_workers(reader: Reader) -> bool:
+def _may_have_workers(reader: Reader) -> bool:
     """A second login could end the first one's session, and the user's code stays where it is."""
     source = reader.source
-    return is_python() and not any(
-        [source.login, source.http.browser, source.parser, reader.transport]
-    )
+    own = source.login, source.http.browser, source.parser, reader.transport
+    return can_start_processes() and not any(own)
 
 
-async def run_workers(executor: Executor, concurrency: int, wanted: int | None) -> None:
-    """Until cancelled. This process keeps a share of the work, and of the concurrency."""
-    import loky  # unlike multiprocessing, it neither forks nor runs the user's script again
-
-    count = min(loky.cpu_count() - 1, _MOST_WORKERS) if wanted is None else wanted
-    count = min(count, concurrency - 1)
-    with shared_hosts() as shared:
+async def _run_workers(executor: Executor, wanted: int | None, started: asyncio.Event) -> None:
+    """This process keeps a share of the work, and of the concurrency."""
+    http, demand = executor.reader.source.http, Demand(executor.reader.source.http.rate)
+    may_pay = wanted is None and http.rate > _SLOW_RATE
+    if (wanted or may_pay) and _may_have_workers(executor.reader):
+        is_due = bool(wanted)
+        while not is_due:
+            await asyncio.sleep(_TICK)
+            is_due = demand.is_high(executor.requests, executor.running_here, executor.backlog())
+        count = min(wanted or min(cores() - 1, _MOST_WORKERS), http.concurrency - 1)
         async with asyncio.TaskGroup() as group:
             for _ in range(count):
-                group.create_task(_run_worker(executor, concurrency // (count + 1), shared.pace))
+                group.create_task(_run_worker(executor, http.concurrency // (count + 1), started))
+    started.set()
 
 
-async def _run_worker(executor: Executor, slots: int, pace: LocalPace) -> None:
-    from multiprocessing import Pipe
-
-    import loky
-
+async def _run_worker(executor: Executor, slots: int, started: asyncio.Event) -> None:
     async def send(batch: TaskBatch) -> Done:
         try:
-            answer = await asyncio.wrap_future(process.submit(_work, batch, pace.share()))
+            answer = await asyncio.wrap_future(process.submit(_work, batch, pace_file))
             done: Done = pickle.loads(answer.read_bytes())
             answer.unlink()
         except (BrokenExecutor, OSError):
             raise WorkerLost from None
         return done
 
-    def stop() -> None:
-        process.shutdown()
-        ours.close()  # only now: the worker takes that for the coordinator's death
-
-    theirs, ours = Pipe(duplex=False)
-    with suppress(OSError, BrokenExecutor):  # the crawl only goes on without it
-        process = loky.ProcessPoolExecutor(1, initializer=start_worker, initargs=(theirs,))
-        try:
-            await asyncio.wrap_future(process.submit(os.getpid))
-            pace.share()
-            await executor.fetcher.client.lend(slots)
-            await executor.employ(send, slots)
-            executor.fetcher.client.take_back(slots)
-        finally:
-            threading.Thread(target=stop).start()
+    # The crawl only goes on without one that can't start.
+    cannot_start = suppress(OSError, BrokenExecutor, NotImplementedError)
+    with cannot_start, shared_hosts() as shared, process_pool(1) as process:
+        pace_file = shared.pace.share()
+        await asyncio.wrap_future(process.submit(_load))
+        await executor.fetcher.client.lend(slots)
+        started.set()
+        await executor.employ(send, slots)
+        executor.fetcher.client.take_back(slots)
 
 
 # The rest runs in the worker.
@@ -110,15 +107,8 @@ def _state(pace_file: Path) -> tuple[asyncio.AbstractEventLoop, LocalPace]:
     return loop, pace
 
 
-def start_worker(coordinator: Any) -> None:
-    def end_with_coordinator() -> None:
-        with suppress(EOFError, OSError):
-            coordinator.recv()
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
-    gc.set_threshold(10_000)  # the default walks every request in flight again and again
-    threading.Thread(target=end_with_coordinator, daemon=True).start()
+def _load() -> None:
+    """To call it, a worker must import all that it will need."""
 
 
 def _work(batch: TaskBatch, pace_file: Path) -> Path:

@@ -28,22 +28,28 @@ def find_form(page: Response, login: Login) -> Form | None:
     """The form that has the most of the login's inputs. One that registers has more besides."""
     best, best_score = None, (0, 0)
     for form in turbohtml.parse(page.body).select("form"):
-        preset: dict[str, str] = {}
-        typed, pressed = set(), False
-        for control in form.select("input[name], button[name], select[name]"):
-            name, value = control.attr("name") or "", control.attr("value")
-            kind = (control.attr("type") or ("submit" if control.tag == "button" else "")).lower()
-            if kind == "hidden" or (kind == "submit" and not pressed):
-                preset[name] = value or ""
-                pressed |= kind == "submit"
-            elif kind in ("checkbox", "radio") and control.attr("checked") is not None:
-                preset[name] = value or "on"
-            elif kind not in ("submit", "button", "reset", "checkbox", "radio"):
-                typed.add(name)
+        preset, typed = _inputs(form)
         score = len(typed & login.form.keys()), -len(typed)
         if score > best_score:
             best, best_score = Form(resolve(page.url, form.attr("action") or ""), preset), score
     return best
+
+
+def _inputs(form: turbohtml.Element) -> tuple[dict[str, str], set[str]]:
+    """The values that a form sends by itself, and the names of those that a person types."""
+    preset: dict[str, str] = {}
+    typed, pressed = set(), False
+    for control in form.select("input[name], button[name], select[name]"):
+        name, value = control.attr("name") or "", control.attr("value")
+        kind = (control.attr("type") or ("submit" if control.tag == "button" else "")).lower()
+        if kind == "hidden" or (kind == "submit" and not pressed):
+            preset[name] = value or ""
+            pressed |= kind == "submit"
+        elif kind in ("checkbox", "radio") and control.attr("checked") is not None:
+            preset[name] = value or "on"
+        elif kind not in ("submit", "button", "reset", "checkbox", "radio"):
+            typed.add(name)
+    return preset, typed
 
 
 def sent_to_login(response: Response, login: Login | None) -> bool:

@@ -145,16 +145,7 @@ class _Visit:
         calm_since = None
         while not self._held:
             await asyncio.sleep(_POLL)
-            try:
-                loaded, timers, matches = await page.evaluate(_STATE, self._http.wait_for)
-            except Error as error:
-                if "context was destroyed" in error.message:  # by a navigation
-                    continue
-                raise
-            if matches is None:
-                raise SourceError(
-                    self._source.file, "http.wait_for", "is not a valid CSS selector."
-                )
+            loaded, timers, matches = await self._state(page)
             if not loaded:
                 continue
             if matches and not self._held:
@@ -170,6 +161,18 @@ class _Visit:
                 self._fault = self._failed(self._missed)
             if self._missed or not self._http.wait_for:
                 return
+
+    async def _state(self, page: Page) -> tuple[bool, bool, bool]:
+        """Whether it has loaded, has timers pending, and matches `wait_for`."""
+        try:
+            loaded, timers, matches = await page.evaluate(_STATE, self._http.wait_for)
+        except Error as error:
+            if "context was destroyed" in error.message:  # by a navigation
+                return False, False, False
+            raise
+        if matches is None:
+            raise SourceError(self._source.file, "http.wait_for", "is not a valid CSS selector.")
+        return loaded, timers, matches
 
     async def _intercept(self, route: Route) -> None:
         task = asyncio.create_task(self._answer(route))

@@ -8,12 +8,10 @@ from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from functools import cached_property, lru_cache
 from itertools import chain
-from multiprocessing import Pipe
 from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from stocktake.collect.pool import is_python, start_worker
 from stocktake.extract import Extractor
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import archived_reply, captures
@@ -22,6 +20,7 @@ from stocktake.ledger.runs import RunHead
 from stocktake.model.http import Response
 from stocktake.model.items import Sighting
 from stocktake.model.observation import encode_json
+from stocktake.model.processes import can_start_processes, cores, process_pool
 from stocktake.source import Source
 from stocktake.source.operations import Alerts
 from stocktake.source.secrets import Secrets
@@ -44,7 +43,8 @@ class Rereader(ExitStack):
         numbers, count = self._promising(run, reparsed), 0
         reading = _Reading(self._source, self._needed(run, reparsed))
         batches = self._batches(numbers)
-        is_shared = len(numbers) >= _WORTH_WORKERS and not self._source.parser and is_python()
+        is_many = len(numbers) >= _WORTH_WORKERS
+        is_shared = is_many and not self._source.parser and can_start_processes()
         for read in self._shared(reading, batches) if is_shared else map(reading.of, batches):
             # A page or row that shows no key is known by the item's address.
             keyless = {address for key, address, _ in read if address and not key}
@@ -110,12 +110,8 @@ class Rereader(ExitStack):
 
     @cached_property
     def _workers(self) -> tuple[Executor, int]:
-        import loky
-
-        theirs, _ = map(self.enter_context, Pipe(duplex=False))
-        count = min(loky.cpu_count(), _MOST_WORKERS)
-        pool = loky.ProcessPoolExecutor(count, initializer=start_worker, initargs=(theirs,))
-        return self.enter_context(pool), count
+        count = min(cores(), _MOST_WORKERS)
+        return self.enter_context(process_pool(count)), count
 
 
 class _Reading:

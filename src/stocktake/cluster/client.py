@@ -3,7 +3,7 @@
 import asyncio
 import pickle
 import random
-from collections.abc import AsyncIterator, Coroutine, Iterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache, partial
@@ -16,8 +16,9 @@ from distributed import Client, KilledWorker, Security, get_worker
 from distributed.comm.addressing import get_address_host_port, parse_address
 
 import stocktake
-from stocktake.collect.cluster.pace import PaceKeeper, SharedPace
+from stocktake.cluster.pace import PaceKeeper, SharedPace
 from stocktake.collect.executor import Executor
+from stocktake.collect.loop import alongside
 from stocktake.collect.worker import Done, TaskBatch, dismiss, work
 from stocktake.fetch import shared_hosts
 from stocktake.model.errors import StocktakeError, UsageError
@@ -28,25 +29,15 @@ _MOST_LOSSES = 5  # in a row; perhaps a page is what kills them
 _TLS_SETTINGS = "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, __CLIENT__CERT and __CLIENT__KEY"
 
 
-class Cluster:
+class _Places:
+    """Which worker has each share of the run."""
+
     def __init__(self, client: Any, workers: list[str], pace: str) -> None:
         self._client, self._workers, self._pace_name = client, workers, pace
         self._losses = [0] * len(workers)
         self.names: set[str] = set()  # of the shares of this run that workers have
-        self.pace = SharedPace(client.scheduler, pace)
 
-    def employ(self, executor: Executor, concurrency: int) -> Coroutine[Any, Any, None]:
-        """The workers divide the concurrency, and work while the result is run."""
-        del self._workers[concurrency:]
-        slots, executor.has_cluster = concurrency // len(self._workers), True
-        return _all(
-            [
-                executor.employ(partial(self._send, place), slots, _pickled)
-                for place in range(len(self._workers))
-            ]
-        )
-
-    async def _send(self, place: int, batch: TaskBatch) -> Done:
+    async def send(self, place: int, batch: TaskBatch) -> Done:
         worker, given = self._workers[place], (build(), self._pace_name, pickle.dumps(batch))
         self.names.add(batch.worker)
         future = self._client.submit(_work, *given, pure=False, workers=[worker])
@@ -74,12 +65,6 @@ class Cluster:
         return Done({}, False, 0, [])
 
 
-async def _all(work: list[Coroutine[Any, Any, None]]) -> None:
-    async with asyncio.TaskGroup() as group:
-        for each in work:
-            group.create_task(each)
-
-
 def _pickled(setup: object) -> bytes:
     try:
         return bytes(cloudpickle.dumps(setup))
@@ -88,22 +73,30 @@ def _pickled(setup: object) -> bytes:
 
 
 @asynccontextmanager
-async def connect(address: str) -> AsyncIterator[Cluster]:
+async def cluster_workers(address: str, executor: Executor) -> AsyncIterator[None]:
     _check_address(address)
     _check_encryption(address)
+    concurrency = executor.reader.source.http.concurrency
     with _explained(address), shared_hosts() as shared:
         async with Client(  # type: ignore[no-untyped-call]
             address, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS
         ) as client:
-            workers = await _workers(client)
+            workers = (await _workers(client))[:concurrency]
             await _check_builds(client)
             await client.register_plugin(PaceKeeper())
-            cluster = Cluster(client, workers, shared.name)
+            places, slots = _Places(client, workers, shared.name), concurrency // len(workers)
+            executor.has_cluster = True
+            executor.fetcher.pace = SharedPace(client.scheduler, shared.name)
+            sends = [partial(places.send, place) for place in range(len(workers))]
             try:
-                yield cluster
+                async with (
+                    executor.fetcher,
+                    alongside(*(executor.employ(send, slots, _pickled) for send in sends)),
+                ):
+                    yield
             finally:
                 with suppress(OSError):  # they also stop by themselves, a little later
-                    await asyncio.wait_for(client.run(dismiss, cluster.names, on_error="ignore"), 2)
+                    await asyncio.wait_for(client.run(dismiss, places.names, on_error="ignore"), 2)
 
 
 def _check_address(address: str) -> None:
@@ -155,7 +148,7 @@ async def _workers(client: Any) -> list[str]:
 async def _check_builds(client: Any) -> None:
     def ask() -> str:  # sent whole, since the other side may have no stocktake to import it from
         try:
-            from stocktake.collect.cluster.client import build
+            from stocktake.cluster.client import build
         except ImportError:
             return "no stocktake that can work in a cluster"
         return f"stocktake {build()}"
