@@ -133,6 +133,13 @@ def test_a_migrated_ledger_has_the_columns_of_a_new_one(tmp_path):
         assert old.execute(sql).fetchall() == copy.execute(sql).fetchall()
 
 
+def test_a_runs_changes_are_paged_without_sorting_them_all(tmp_path):
+    stocktake.status(unpacked(1, tmp_path))
+    sql = "SELECT * FROM versions WHERE changed = 1 AND run = 1 AND key > '' ORDER BY key LIMIT 9"
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as file:
+        assert "TEMP B-TREE" not in str(file.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
+
+
 def save():
     from support.job import Job
     from support.shop import Shop, server_error

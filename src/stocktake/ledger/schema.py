@@ -47,12 +47,13 @@ CREATE INDEX IF NOT EXISTS history_unknown ON history (run, key) WHERE unknown =
 CREATE INDEX IF NOT EXISTS history_held ON history (run, key) WHERE held = 1;
 CREATE INDEX IF NOT EXISTS history_gone ON history (run, key) WHERE status = 'gone';
 
--- The whole past.
+-- The whole past. Only with equal types on both sides does SQLite merge them, and not sort.
 CREATE VIEW versions AS
 SELECT key, run, status, vals, currencies, flags, evidence, entry, changed, unknown, held
 FROM history UNION ALL
-SELECT key, first_run, status, vals, currencies, flags, first_evidence,
-    COALESCE(first_entry, '{{"new":true}}'), CAST(1 AS BIGINT), CAST(0 AS BIGINT), CAST(0 AS BIGINT)
+SELECT key, first_run, CAST('live' AS TEXT), vals, currencies, flags, first_evidence,
+    CAST(COALESCE(first_entry, '{{"new":true}}') AS TEXT),
+    CAST(1 AS BIGINT), CAST(0 AS BIGINT), CAST(0 AS BIGINT)
 FROM items WHERE first_run IS NOT NULL;
 
 -- What the run `replay` found on the pages of the earlier `run`.
