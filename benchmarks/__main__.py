@@ -18,7 +18,15 @@ CASES = {
     case.__name__: case
     for case in (
         *(pages.crawl, pages.real, pages.slow, pages.addon),
-        *(rows.first, rows.api, rows.jsonl, rows.parquet, postgres.postgres, cluster.cluster),
+        *(
+            rows.first,
+            rows.export,
+            rows.api,
+            rows.jsonl,
+            rows.parquet,
+            postgres.postgres,
+            cluster.cluster,
+        ),
         *(commands.commands, commands.calls, web.web, scale.growth, scale.shapes),
         *(market.many, market.compare),
         *(mending.mending, mending.history),

@@ -29,6 +29,27 @@ def first(bench):
         yield Target("Ledger after a first run: share of the earlier size", share, at_most=0.67)
 
 
+def export(bench):
+    """`export` of 1,000,000 items to CSV and to Parquet, beside the `--earlier` version."""
+    catalog = Catalog(bench.scaled(1_000_000))
+    tools = {"stocktake": bench.stocktake}
+    tools |= {"the earlier stocktake": bench.earlier_stocktake} if bench.earlier else {}
+    folders = {tool: catalog.write_source(bench.folder("export")) for tool in tools}
+    load = "ingest", "source.toml", file_of(bench, catalog, 0, "jsonl")
+    side_by_side(*(partial(call, folders[tool], *load) for tool, call in tools.items()))
+    for kind in "csv", "parquet":
+        work, words = f"Export to {kind}", ("export", "source.toml", "--output", f"out.{kind}")
+        ours, *earlier = timings = [
+            Timing(work, tool, catalog.count, call(folders[tool], *words))
+            for tool, call in tools.items()
+        ]
+        yield from timings
+        if earlier:
+            yield Target(
+                f"{work}: times the earlier version", speedup(ours, *earlier), at_least=2.5
+            )
+
+
 def api(bench):
     """A JSON API of 1,000,000 rows, 2% changed, beside dlt's REST source."""
     work = "JSON API, second run"

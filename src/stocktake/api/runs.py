@@ -97,10 +97,13 @@ def _run_many(
         except KeyboardInterrupt:
             stop.set()
             raise
-    outcomes = [one.result() for one in running]
-    failures += (one for one in outcomes if isinstance(one, Failure))
-    reports = sorted((one for one in outcomes if isinstance(one, Report)), key=_worst_first)
-    done = Reports(reports, failures, {source.name: source.file for source in loaded})
+    done = Reports([], failures, {source.name: source.file for source in loaded})
+    for outcome in (one.result() for one in running):
+        if isinstance(outcome, Report):
+            done.reports.append(outcome)
+        else:
+            done.failures.append(outcome)
+    done.reports.sort(key=_worst_first)
     _tell([(s, n) for s in loaded if (n := notifiers.get(s.name)) and n.targets], done, db)
     return done
 

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from stocktake.api.ledgers import Location, reading
 from stocktake.api.runs import Reports, run
@@ -18,11 +18,6 @@ from stocktake.source.folders import Sources, is_one, listed
 
 _FIRST_RETRY, _LOOK_AT_THE_CLOCK = 60.0, 30.0  # seconds
 _EARLY = 0.02  # of the span
-
-
-class _Turn(NamedTuple):
-    due: float
-    pause: float = _FIRST_RETRY  # after its next failure
 
 
 def run_every(
@@ -39,25 +34,15 @@ def run_every(
     The first run waits until one is due, so a restart adds none. Files are read anew each time.
     A failed run is tried again after a minute, then two, and so on. `options` are those of `run`.
     """
-    try:
-        span = duration(every)
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    if span < 1:
-        raise UsageError("Runs must be at least a second apart.")
-    stop, several, has_run = stop or threading.Event(), not is_one(source), False
-    turns: dict[str, _Turn] = {}
+    stop, turns, has_run = stop or threading.Event(), _Turns(_span(every), db), False
     while not stop.is_set():
-        began, named = clock(), {_name(one): one for one in listed(source)}
-        turns = {name: turns.get(name) or _first_turn(named[name], db, span) for name in named}
-        if (wait := min(turn.due for turn in turns.values()) - began) > 0:
-            wait_awake(stop.wait, min(wait, _LOOK_AT_THE_CLOCK))
+        began = clock()
+        if not (due := turns.due(listed(source), began)):
+            wait_awake(stop.wait, min(turns.next_at() - began, _LOOK_AT_THE_CLOCK))
             continue
-        # Sources that began together stay together, and so go on sharing one message.
-        due = [name for name, turn in turns.items() if turn.due <= began + span * _EARLY]
         outcome: Report | Reports | StocktakeError
         try:
-            given: Any = [named[name] for name in due] if several else source
+            given: Any = source if is_one(source) else due
             outcome = run(given, db=db, stop=stop, clock=clock, **options)
         except StocktakeError as error:
             if isinstance(error, UsageError) and not has_run:
@@ -65,22 +50,53 @@ def run_every(
             outcome = error
         if isinstance(outcome, Interrupted) or (stop.is_set() and isinstance(outcome, Reports)):
             return
-        failed = {one.file for one in outcome.failures} if isinstance(outcome, Reports) else set()
-        for name in due:
-            if isinstance(outcome, StocktakeError) or name in failed:
-                turns[name] = _Turn(clock() + min(turns[name].pause, span), turns[name].pause * 2)
-            else:
-                turns[name], has_run = _Turn(began + span), True
+        has_run |= not isinstance(outcome, StocktakeError)
+        turns.note(due, outcome, began, clock())
         yield outcome
+
+
+class _Turns:
+    """When each source is to run next, and how long it would wait after a failure."""
+
+    def __init__(self, span: float, db: Location) -> None:
+        self._span, self._db = span, db
+        self._at: dict[str, float] = {}
+        self._pauses: dict[str, float] = {}
+
+    def due(self, sources: list[SourceLike], now: float) -> list[SourceLike]:
+        self._at = {_name(one): self._at.get(_name(one)) or self._first(one) for one in sources}
+        # Sources that began together stay together, and so go on sharing one message.
+        soon = now + self._span * _EARLY
+        return [one for one in sources if self.next_at() <= now and self._at[_name(one)] <= soon]
+
+    def next_at(self) -> float:
+        return min(self._at.values())
+
+    def note(self, ran: list[SourceLike], outcome: object, began: float, now: float) -> None:
+        failed = {one.file for one in outcome.failures} if isinstance(outcome, Reports) else ()
+        for name in map(_name, ran):
+            pause = self._pauses.pop(name, _FIRST_RETRY)
+            self._at[name] = began + self._span
+            if isinstance(outcome, StocktakeError) or name in failed:
+                self._at[name], self._pauses[name] = now + min(pause, self._span), pause * 2
+
+    def _first(self, source: SourceLike) -> float:
+        """Whatever keeps the ledger from being read is told by the run."""
+        head = None
+        with suppress(StocktakeError), reading(source, self._db) as (_, ledger):
+            head = ledger.runs.latest_full()
+        return head.started_at + self._span if head else float("-inf")
+
+
+def _span(every: str) -> float:
+    try:
+        span = duration(every)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    if span < 1:
+        raise UsageError("Runs must be at least a second apart.")
+    return span
 
 
 def _name(source: SourceLike) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else str(id(source))
-
-
-def _first_turn(source: SourceLike, db: Location, span: float) -> _Turn:
-    """Whatever keeps the ledger from being read is told by the run."""
-    head = None
-    with suppress(StocktakeError), reading(source, db) as (_, ledger):
-        head = ledger.runs.latest_full()
-    return _Turn(head.started_at + span if head else float("-inf"))

@@ -102,7 +102,7 @@ def _show(comparison: Comparison) -> None:
     if len(rows) > _SHOWN_ROWS:
         out.print(f"and {len(rows) - _SHOWN_ROWS:,} more: write them all with --output FILE.xlsx")
     out.print()
-    for line in _summary(rows, comparison):
+    for line in _summary(rows, comparison) + _currency_advice(rows, currency):
         out.print(plain(line))
 
 
@@ -131,15 +131,13 @@ def _summary(rows: list[Compared], comparison: Comparison) -> list[str]:
     for what, keys in ("No match anywhere", alone), ("Several matches", several):
         more = f" and {len(keys) - _SHOWN_KEYS:,} more" if len(keys) > _SHOWN_KEYS else ""
         lines += [f"{what}: {', '.join(keys[:_SHOWN_KEYS])}{more}."] * bool(keys)
-    notes = (offer.note for row in rows for offer in row.offers[1:])
-    if not comparison.currency and any(map(_has_currency, rows)):
-        lines.append(
-            "Your prices name no currency, so no rival's can be lower. Add --currency CODE."
-        )
-    elif "no currency" in notes:
-        lines.append('Give a rival whose prices name no currency one, as in currency = "EUR".')
     return lines
 
 
-def _has_currency(row: Compared) -> bool:
-    return any(offer.currency for offer in row.offers)
+def _currency_advice(rows: list[Compared], mine: str | None) -> list[str]:
+    named = {bool(offer.currency) for row in rows for offer in row.offers if offer.price}
+    if len(named) < 2:
+        return []
+    if not mine:
+        return ["Your prices name no currency, so no rival's can be lower. Add --currency CODE."]
+    return ['Give a rival whose prices name no currency one, as in currency = "EUR".']

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,18 +58,24 @@ async def draft_list(
     unread = {f"line {line}: {text}": "it is not an address" for line, text in listed.others}
     for found in await asyncio.gather(*looks):
         unread |= found
-    currencies = Counter(o.values["currency"] for o in outlines.values() if "currency" in o.values)
+    currency = _usual_of_several(outlines.values())
     for file, outline in outlines.items():
         if outline.fields:
             add_list(outline, listed, shops[file], route)
-            if MY_PRICE in outline.fields and len(currencies) > 1:
-                outline.fields[MY_PRICE]["currency"] = currencies.most_common(1)[0][0]
+            if currency and MY_PRICE in outline.fields:
+                outline.fields[MY_PRICE]["currency"] = currency
                 outline.notes.append("The shops differ in currency. Check that of `my_price`.")
             _write(outline, file)
-            read = sum(address not in unread for address in shops[file].addresses)
-            sources[str(file)] = f"{some(read, 'page')}: {', '.join(outline.fields)}"
+            read = len(set(shops[file].addresses) - unread.keys())
+            sources[str(file)] = f"{some(read, 'page')}, with {', '.join(outline.fields)}"
     requests = sum(outline.requests for outline in outlines.values())
     return {"sources": sources, "unread": unread, "requests": requests}
+
+
+def _usual_of_several(outlines: Iterable[Outline]) -> Any:
+    """The commonest currency, if the shops don't all have the same."""
+    counts = Counter(one.values["currency"] for one in outlines if "currency" in one.values)
+    return counts.most_common(1)[0][0] if len(counts) > 1 else None
 
 
 def shops_in(listed: AddressList) -> list[ListedShop]:

@@ -95,30 +95,37 @@ def _is_bare_list(rows: list[_Row]) -> bool:
 
 
 def _listed(rows: list[_Row], columns: Sequence[str]) -> AddressList:
-    found = [
-        {at: a for at, cell in enumerate(cells) if (a := address_in(cell))} for _, cells in rows
-    ]
-    first, width = next(at for at, some in enumerate(found) if some), max(len(c) for _, c in rows)
-    # Above the addresses there may be a title too, which fills fewer cells.
-    above = [cells for _, cells in rows[:first]]
-    header = max(reversed(above), key=lambda cells: sum(map(bool, cells)), default=[])
-    start = next((at + 1 for at, (_, cells) in enumerate(rows) if cells is header), 0)
+    header, rows = _split_header(rows)
+    width, is_table = max(len(cells) for _, cells in rows), sum(map(bool, header)) > 1
     listed = AddressList(header + [""] * (width - len(header)), [], {}, [])
-    places = [_place(listed, name) for name in columns] or sorted(
-        {at for some in found for at, address in some.items() if not _PICTURE.fullmatch(address)}
-    )
-    for (line, cells), addresses in zip(rows[start:], found[start:], strict=True):
-        if sum(map(bool, header)) > 1 and any(cells[len(header) :]):
+    places = [_place(listed, name) for name in columns] or _places_of_pages(rows)
+    for line, cells in rows:
+        if is_table and any(cells[len(header) :]):
             raise UsageError(f"line {line} has more cells than the header. Put each in quotes.")
-        whole = cells + [""] * (width - len(cells))
+        whole = cells + [""] * (len(listed.header) - len(cells))
         for at in places:
-            if at in addresses:
-                listed.entries.append(Entry(line, addresses[at], at, whole))
+            if address := address_in(whole[at]):
+                listed.entries.append(entry := Entry(line, address, at, whole))
+                listed.by_host.setdefault(host_of(address), []).append(entry)
             elif whole[at] and cells != header and not whole[at].startswith("#"):
                 listed.others.append((line, whole[at]))
-    for entry in listed.entries:
-        listed.by_host.setdefault(host_of(entry.address), []).append(entry)
     return listed
+
+
+def _split_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
+    """Above the addresses there may be a title too, which fills fewer cells."""
+    first = next(at for at, (_, cells) in enumerate(rows) if any(map(address_in, cells)))
+    at = max(reversed(range(first)), key=lambda at: sum(map(bool, rows[at][1])), default=-1)
+    return rows[at][1] if at >= 0 else [], rows[at + 1 :]
+
+
+def _places_of_pages(rows: list[_Row]) -> list[int]:
+    places: set[int] = set()
+    for _, cells in rows:
+        for at, cell in enumerate(cells):
+            if at not in places and address_in(cell) and not _PICTURE.fullmatch(cell):
+                places.add(at)
+    return sorted(places)
 
 
 def _place(listed: AddressList, column: str) -> int:
