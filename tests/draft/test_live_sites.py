@@ -150,6 +150,57 @@ def test_takes_a_platforms_preset_when_its_api_answers(server):
     assert [row["price"] for row in collected(draft)] == [Decimal(f"{n}.5") for n in (1, 2, 3)]
 
 
+def test_keeps_the_shopify_market_that_it_was_given(server):
+    script = """<script>Shopify.shop = "a"; Shopify.country = "GB"; Shopify.routes.root = "/en-gb/";
+        Shopify.currency = {"active":"GBP","rate":"0.8"};</script>"""
+    server.on("/en-gb/", page("Shop", "<h1>Shop</h1>", script))
+    variants = [{"id": 1, "title": "One", "price": "8.00", "available": True}]
+    products = [{"id": 9, "handle": "lamp", "title": "Lamp", "variants": variants}]
+    server.on("/en-gb/products.json", Reply(json.dumps({"products": products})))
+    market = {"site": f"{server.url}/en-gb", "country": "GB", "currency": "GBP"}
+    draft = stocktake.init(f"{server.url}/en-gb/", http=FAST)
+    assert tables(draft)["preset"] == {"name": "shopify"} | market
+
+
+@pytest.mark.parametrize("lists_variations", [True, False])
+def test_woocommerce_counts_its_products_and_any_variations(server, lists_variations):
+    def products(seen):
+        kind = query(seen).get("type", "simple")
+        if kind == "variation" and not lists_variations:
+            return Reply('{"code": "rest_invalid_param"}', status=400)
+        prices = {"price": "950", "regular_price": "950", "currency_code": "EUR"}
+        rows = [
+            {"id": n, "type": kind, "name": "Lamp", "permalink": f"{server.url}/p/{n}/"}
+            | {"sku": "", "is_in_stock": True, "prices": prices}
+            for n in (range(1, 31) if kind == "simple" else range(31, 43))
+        ]
+        shown = rows * (query(seen)["page"] == "1")
+        return Reply(json.dumps(shown), headers={"X-WP-Total": str(len(rows))})
+
+    server.on("/", page("Shop", '<h1 class="woocommerce-page">Shop</h1>'))
+    server.on("/wp-json/wc/store/v1/products", products)
+    report = stocktake.run(stocktake.init(server.url, http=FAST).source)
+    assert (report.alerts, report.coverage.claimed) == ([], 42 if lists_variations else 30)
+
+
+@pytest.mark.parametrize("path", ["/", "/shop-api"])
+def test_a_vendure_server_has_no_pages(server, path):
+    variant = {"id": "1", "priceWithTax": 950, "currencyCode": "EUR", "stockLevel": "IN_STOCK"}
+    lists = [{"totalItems": 1, "items": [variant]}, {"totalItems": 0, "items": []}]
+    products = [{"id": str(n), "name": "Lamp", "first": own} for n, own in enumerate(lists)]
+
+    def shop_api(seen):
+        if not seen.body:
+            return Reply('{"errors": [{"message": "No query"}]}', status=400)
+        shown = products[json.loads(seen.body)["variables"]["skip"] :]
+        return Reply(json.dumps({"data": {"products": {"totalItems": 2, "items": shown}}}))
+
+    server.on("/shop-api", shop_api)
+    draft = stocktake.init(server.url + path, http=FAST)
+    route = stocktake.run(draft.source).routes["api"]
+    assert (route.found, route.complete, draft.values["price"]) == (2, True, Decimal("9.5"))
+
+
 def test_reads_pages_when_a_platforms_api_is_closed():
     with Shop(40) as shop:
         shop.faults["/"] = rewrite(

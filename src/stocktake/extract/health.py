@@ -1,7 +1,8 @@
 """Whether a 200 is the page that was asked for."""
 
 import re
-from typing import cast
+from itertools import takewhile
+from typing import Any, cast
 
 from turbohtml import Document
 
@@ -69,19 +70,20 @@ def rows_in_error(page: Page, rows: list[Match]) -> list[Match] | None:
     errors = page.json.get("errors") if page.is_json and isinstance(page.json, dict) else None
     if not isinstance(errors, list) or not errors:
         return None
-    by_identity = {id(row.value): row for row in rows}
-    named = []
-    for error in errors:
-        path = error.get("path") if isinstance(error, dict) else None
-        steps = path if isinstance(path, list) else []
-        at = next((at for at, step in enumerate(steps) if type(step) is int), None)
-        if at is None or not all(isinstance(step, str) for step in steps[:at]):
-            return None
-        hits = follow(page.json, ("data", *steps[: at + 1]))
-        if len(hits) != 1 or id(hits[0][0]) not in by_identity:
-            return None
-        named.append(by_identity[id(hits[0][0])])
-    return named
+    by_identity: dict[int | None, Match] = {id(row.value): row for row in rows}
+    named = [by_identity.get(_entry_named(page, error)) for error in errors]
+    return None if None in named else [row for row in named if row is not None]
+
+
+def _entry_named(page: Page, error: Any) -> int | None:
+    """The identity of the first list entry on an error's path."""
+    path = error.get("path") if isinstance(error, dict) else None
+    steps = path if isinstance(path, list) else []
+    names = list(takewhile(lambda step: isinstance(step, str), steps))
+    if len(names) == len(steps) or type(index := steps[len(names)]) is not int:
+        return None
+    hits = follow(page.json, ("data", *names, index))
+    return id(hits[0][0]) if len(hits) == 1 else None
 
 
 def declared_wall(page: Page, *, by_title: bool = False) -> Unknown | None:
