@@ -140,6 +140,13 @@ def test_a_runs_changes_are_paged_without_sorting_them_all(tmp_path):
         assert "TEMP B-TREE" not in str(file.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
 
 
+def test_a_backup_from_before_the_upgrade_is_replaced_like_any_other(tmp_path):
+    source, backup = unpacked(1, tmp_path), tmp_path / "backup.db"
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as file:
+        file.execute("VACUUM INTO ?", [str(backup)])
+    assert [stocktake.backup(source, backup).run for _ in range(2)] == [2, 2]
+
+
 def save():
     from support.job import Job
     from support.shop import Shop, server_error

@@ -9,13 +9,12 @@ from pathlib import Path
 from stocktake.api.ledgers import Location, reading, writing
 from stocktake.api.outputs import check_file
 from stocktake.deliver.replace import replacing
-from stocktake.ledger import Ledger, open_ledger
-from stocktake.ledger.copy import copy_to_file
+from stocktake.ledger.copy import copy_to_file, is_older_backup
 from stocktake.ledger.integrity import check_ledger
 from stocktake.ledger.postgres_address import is_address
 from stocktake.ledger.retention import drop_pages
 from stocktake.ledger.sqlite import SQLite
-from stocktake.model.errors import StocktakeError, UsageError
+from stocktake.model.errors import UsageError
 from stocktake.model.status import Backup, Checked, Pruned, Reverted
 from stocktake.run.revert import revert_run
 from stocktake.source import SourceLike
@@ -39,7 +38,7 @@ def backup(source: SourceLike, path: str | os.PathLike[str], *, db: Location = N
     target = Path(path)
     with reading(source, db) as (_, ledger):
         run = ledger.runs.latest()
-        if target.exists() and target.stat().st_size and not _is_older_backup(target, ledger):
+        if target.exists() and target.stat().st_size and not is_older_backup(target, ledger):
             raise UsageError(f"{target} exists, and is not an older backup of this ledger.")
         with replacing(target) as draft:
             if isinstance(ledger.db, SQLite) and ledger.archive.bodies.are_all_inside():
@@ -47,18 +46,6 @@ def backup(source: SourceLike, path: str | os.PathLike[str], *, db: Location = N
             else:
                 copy_to_file(ledger, Path(draft.name))
     return Backup(path=str(target), run=run, bytes=target.stat().st_size)
-
-
-def _is_older_backup(path: Path, ledger: Ledger) -> bool:
-    if Path(f"{path.resolve()}-lock").exists() or Path(f"{path.resolve()}-wal").exists():
-        return False  # it has been used as a ledger
-    try:
-        with open_ledger(ledger.source, str(path)) as other:
-            run = other.runs.latest()
-            is_behind = run <= ledger.runs.latest()
-            return is_behind and (not run or other.runs.head(run) == ledger.runs.head(run))
-    except StocktakeError:
-        return False
 
 
 def prune(source: SourceLike, *, db: Location = None) -> Pruned:

@@ -1,6 +1,7 @@
 """Copies a ledger into an empty one, in either database, and reads the copy back to check it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -9,9 +10,11 @@ from xxhash import xxh3_128_intdigest
 
 from stocktake.ledger.database import Row
 from stocktake.ledger.ledger import Ledger, open_ledger
+from stocktake.ledger.schema import read_meta
+from stocktake.ledger.sqlite import SQLite
 from stocktake.ledger.stores import BodyPlace
 from stocktake.ledger.views import refresh_views
-from stocktake.model.errors import LedgerError, UsageError
+from stocktake.model.errors import LedgerError, StocktakeError, UsageError
 
 # Every table of `schema.py` but those that say where bodies are, which the copy decides for itself.
 TABLES = (
@@ -73,6 +76,19 @@ def copy_to_file(original: Ledger, path: Path) -> None:
             copy.db.rows("PRAGMA journal_mode = DELETE")
     finally:
         Path(f"{path.resolve()}-lock").unlink(missing_ok=True)
+
+
+def is_older_backup(path: Path, ledger: Ledger) -> bool:
+    """It is not opened as a ledger, which would migrate one of an earlier format."""
+    if Path(f"{path.resolve()}-lock").exists() or Path(f"{path.resolve()}-wal").exists():
+        return False  # it has been used as a ledger
+    runs = "SELECT run, kind, started_at, finished_at FROM runs"
+    try:
+        with closing(SQLite(path, write=False)) as other:
+            is_ours = read_meta(other, "source") == ledger.source.name
+            return is_ours and set(other.rows(runs)) <= set(ledger.db.rows(runs))
+    except StocktakeError:
+        return False
 
 
 def _copy_table(original: Ledger, copy: Ledger, table: str) -> int:
