@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from stocktake.api.ledgers import Location, locate
 from stocktake.api.outputs import check_export
 from stocktake.api.several import Ledgers
 from stocktake.deliver.export import export_table, write_export
-from stocktake.deliver.spool import Spool
+from stocktake.deliver.spool import Reread, Spool
 from stocktake.deliver.tables import Output, Table, arrow_reader, choose_format, write_table
 from stocktake.model.errors import UsageError
 from stocktake.model.notebook import SHOWN_ROWS, Unconfirmed, html_table
@@ -123,7 +124,10 @@ def stream_export(
     check_output(output, format, ledgers.sources, db)
     ledgers.each(
         lambda ledger: write_export(
-            ledger.source, ledger.export(as_of=as_of, everything=everything), output, format
+            ledger.source,
+            Reread(partial(ledger.export, as_of=as_of, everything=everything)),
+            output,
+            format,
         )
     )
     return []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import compress
 from typing import Any, TypeAlias
 
 import msgspec
@@ -36,7 +37,7 @@ _LEGEND = (
 def write_export(
     source: Source, batches: Iterable[list[ExportRow]], output: Output, format: str | None = None
 ) -> None:
-    is_read_twice = choose_format(format, output) == "parquet"
+    is_read_twice = choose_format(format, output) == "parquet" and isinstance(batches, Iterator)
     parts = [(source, Spool(batches) if is_read_twice else batches)]
     write_table(export_table(parts), output, format)
 
@@ -77,7 +78,7 @@ class ValueReader:
     def cells(self, batch: list[ExportRow]) -> list[Sequence[Any]]:
         stored = [row.values for row in batch]
         if self._decoder:
-            rows = map(astuple, map(self._decoder.decode, stored))
+            rows = map(astuple, self._decoder.decode_lines(b"\n".join(stored)))
         else:
             rows = (tuple(map(decode_json(one).get, self._names)) for one in stored)  # type: ignore[assignment]
         columns = dict(zip(self._names, zip(*rows, strict=True), strict=True))
@@ -98,17 +99,15 @@ def currencies(source: Source, name: str, batch: list[ExportRow]) -> list[str | 
 
 
 def _states(source: Source, batch: list[ExportRow]) -> list[Sequence[Any]]:
-    names = source.columns
-    confirmed = [
-        {name: _moment(row.unknown[name]) for name in names if name in row.unknown}
-        if row.unknown
-        else {}
-        for row in batch
-    ]
+    names: list[Any] = [[]] * len(batch)
+    confirmed: list[Any] = [{}] * len(batch)
+    unknown = [row.unknown for row in batch]
+    for at, times in compress(enumerate(unknown), unknown):
+        confirmed[at] = {name: _moment(times[name]) for name in source.columns if name in times}
+        names[at] = list(confirmed[at])
     seen = [row.last_seen_at for row in batch]
     moments = {seconds: _moment(seconds) for seconds in set(seen)}
-    statuses = [row.status for row in batch]
-    return [statuses, list(map(list, confirmed)), confirmed, list(map(moments.get, seen))]
+    return [[row.status for row in batch], names, confirmed, list(map(moments.get, seen))]
 
 
 def _is_price(source: Source, name: str) -> bool:

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
@@ -31,3 +31,13 @@ class Spool:
                 self._file.seek(start)
                 packed = self._file.read(size)
             yield _decode(packed)
+
+
+class Reread:
+    """Rows that can be asked for again, as those of an open ledger can."""
+
+    def __init__(self, read: Callable[[], Iterator[list[ExportRow]]]) -> None:
+        self._read = read
+
+    def __iter__(self) -> Iterator[list[ExportRow]]:
+        return self._read()

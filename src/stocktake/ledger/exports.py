@@ -1,7 +1,7 @@
 """The accepted values, now or as an earlier run left them."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from itertools import compress, repeat
 
 from stocktake.ledger.codec import decoder
 from stocktake.ledger.database import Database
@@ -12,7 +12,8 @@ from stocktake.model.results import ExportRow
 
 _COLUMNS = "SELECT key, vals, status, flags, currencies"
 _decode_flags = decoder(Flags)
-_decode_currencies = lru_cache(256)(decoder(dict[str, str]))  # a catalog has few
+_decode_currencies = decoder(dict[str, str])
+_NOTHING_UNKNOWN: dict[str, float | None] = {}
 
 
 def export_batches(
@@ -31,16 +32,14 @@ def export_batches(
     full = runs.latest_full(run)
     seen_at = full.seen_at if full else None
     for batch in db.batches(f"{rows} {wanted} AND key > ? ORDER BY key"):
-        yield [
-            ExportRow(
-                key,
-                values.encode(),
-                status,
-                *_irregular(_decode_flags(flags), seen_at) if flags else ({}, seen_at),
-                currencies and _decode_currencies(currencies),
-            )
-            for key, values, status, flags, currencies in batch
-        ]
+        # Column by column, and then the few irregular items.
+        keys, values, statuses, flags, currencies = zip(*batch, strict=True)
+        marks = {text: text and _decode_currencies(text) for text in set(currencies)}
+        regular = repeat(_NOTHING_UNKNOWN), repeat(seen_at), map(marks.get, currencies)
+        exported = list(map(ExportRow, keys, map(str.encode, values), statuses, *regular))
+        for row, text in compress(zip(exported, flags, strict=True), flags):
+            row.unknown, row.last_seen_at = _irregular(_decode_flags(text), seen_at)
+        yield exported
 
 
 def _irregular(flags: Flags, seen_at: float | None) -> tuple[dict[str, float | None], float | None]:

@@ -3,9 +3,12 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
+from operator import is_
 from typing import IO, Any, BinaryIO
 
 from stocktake.deliver.tables.table import Cells, Column, Table
@@ -43,16 +46,25 @@ def _write_once(parquet: Any, converter: "_Converter", table: Table, file: IO[by
     batches = map(converter.batch, table.read())
     first = next(batches, None) or converter.batch([()] * len(table.columns))
     group: list[Any] = []
-    with parquet.ParquetWriter(file, first.schema, compression="zstd") as writer:
+    written: Future[None] | None = None
+    # Encoding a group needs no interpreter lock, so the next one is read meanwhile.
+    with (
+        parquet.ParquetWriter(file, first.schema, compression="zstd") as writer,
+        ThreadPoolExecutor(1) as thread,
+    ):
         for batch in chain([first], batches):
             if batch.schema != first.schema:
                 for _ in batches:  # so that the next schema is the last
                     pass
                 return False
             if sum(map(len, group)) >= _ROW_GROUP:
-                writer.write_table(converter.arrow.Table.from_batches(group))
-                group = []
+                if written:
+                    written.result()
+                whole, group = converter.arrow.Table.from_batches(group), []
+                written = thread.submit(writer.write_table, whole)
             group.append(batch)
+        if written:
+            written.result()
         writer.write_table(converter.arrow.Table.from_batches(group))
     return True
 
@@ -93,11 +105,16 @@ class _Values:
 
     def array(self, values: Sequence[Any]) -> Any:
         arrow = self._arrow
+        if len(values) > 1 and values[0] is values[-1] and all(map(is_, values, repeat(values[0]))):
+            return arrow.repeat(self.array(values[:1])[0], len(values))
         if self._type == "moments":
             entries = [named.items() if named else () for named in values]
             offsets, pairs = _offsets(entries), list(chain.from_iterable(entries))
             names = arrow.array([name for name, _ in pairs], arrow.string())
             return arrow.MapArray.from_arrays(offsets, names, self._moments([t for _, t in pairs]))
+        if self._type == "text" and not self._lists:
+            with suppress(arrow.ArrowTypeError):  # of a cell that is not text
+                return arrow.array(values, arrow.string())
         kinds = set(map(type, values))
         self._lists |= list in kinds and self._type != "any"
         if not self._lists:
@@ -130,7 +147,7 @@ class _Values:
     def _numbers(self, values: Sequence[Any]) -> Any:
         arrow, compute = self._arrow, require("pyarrow.compute", "parquet")
         texts = arrow.array(number_texts(values, None), arrow.string())
-        digits = compute.utf8_ltrim(texts, "-")
+        digits = compute.ascii_ltrim(texts, "-")
         length, point = compute.binary_length(digits), compute.find_substring(digits, ".")
         whole = compute.if_else(compute.less(point, 0), length, point)
         self._whole_digits = max(self._whole_digits, compute.max(whole).as_py() or 0)

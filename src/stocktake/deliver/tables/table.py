@@ -53,4 +53,9 @@ class Table(Struct, frozen=True):
 
     def dicts(self) -> Iterator[dict[str, Any]]:
         names = self.names
-        return (dict(zip(names, row, strict=True)) for row in self.rows())
+        shared = [one.name for one in self.columns if one.type in ("names", "moments")]
+        for row in self.rows():
+            cells = dict(zip(names, row, strict=True))
+            for name in shared:  # rows share their empty ones, and the caller may change these
+                cells[name] = cells[name].copy()
+            yield cells

@@ -1,8 +1,11 @@
 """JSON Lines, and CSV in which no text can be taken for a formula."""
 
+import operator
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
+from itertools import repeat
 from typing import Any, BinaryIO
 
 import msgspec
@@ -35,7 +38,7 @@ def write_jsonl(table: Table, file: BinaryIO) -> None:
 
 def write_csv(table: Table, file: BinaryIO) -> None:
     file.write(_lines([[name] for name in table.names]))
-    file.writelines(map(_lines, table.read()))
+    file.writelines(_lines(cells) for cells in table.read() if cells[0])
 
 
 def _lines(cells: Cells) -> bytes:
@@ -47,6 +50,12 @@ def _lines(cells: Cells) -> bytes:
 
 
 def _spelled(values: Sequence[Any]) -> Sequence[str]:
+    first = values[0]
+    if first is values[-1] and all(map(operator.is_, values, repeat(first))):
+        return [_cell(first) if first or first == 0 else ""] * len(values)
+    if type(first) is str:
+        with suppress(TypeError):  # of a cell that is not text
+            return _texts(values)
     kinds = set(map(type, values))
     if kinds <= {bool, _NONE}:
         return list(map(_FLAGS.__getitem__, values))
@@ -54,7 +63,10 @@ def _spelled(values: Sequence[Any]) -> Sequence[str]:
         return number_texts(values, "")
     if not kinds <= {str, _NONE}:
         return [_cell(value) if value or value == 0 else "" for value in values]
-    texts = [value or "" for value in values] if _NONE in kinds else values
+    return _texts([value or "" for value in values])
+
+
+def _texts(texts: Sequence[str]) -> Sequence[str]:
     together = "\n".join(texts)
     is_plain = not ('"' in together or "," in together or "\r" in together)
     if is_plain and together.count("\n") < len(texts) and not may_hold_formula(together):
