@@ -225,12 +225,11 @@ class Drift(Gate):
             return is_swept and change.segment in self._astray and not self._factors
         if self._is_sale(factor) or self._is_vouched_for(change, factor):
             return False
-        return (
-            is_swept
-            or change.segment in self._astray
-            or any(0.75 <= _step(factor) / step <= 1.25 for step in self._factors)
-            or (self._holds_tenfold and is_tenfold(factor))
-        )
+        return is_swept or change.segment in self._astray or self._is_in_a_group(factor)
+
+    def _is_in_a_group(self, factor: float) -> bool:
+        is_beside = any(0.75 <= _step(factor) / step <= 1.25 for step in self._factors)
+        return is_beside or (self._holds_tenfold and is_tenfold(factor))
 
     def persists(self, change: Change, hold: Hold) -> bool:
         if hold.cause != self.cause or self.field.volatile or change.seen.is_confirmed(change.name):
