@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from stocktake.collect.collected import Collected
@@ -71,7 +72,7 @@ class RowRules:
             for at, row in enumerate(rows)
         ]
 
-    @property
+    @cached_property
     def _markable(self) -> dict[str, str]:
         """A row that calls its key unknown still names its item."""
         return self.columns | dict.fromkeys(self.source.item.key_fields, "_key")

@@ -11,12 +11,14 @@ import msgspec
 from msgspec import Struct
 
 from stocktake.intake.batch import Record
+from stocktake.intake.names import ABOUT
 from stocktake.model.observation import Complete, Reason, Unknown, decode_json
 from stocktake.model.statuses import judge
 from stocktake.model.times import DAY
 from stocktake.source.credentials import without_credentials
 
 REASONS = tuple(reason for reason in get_args(Reason) if reason != "held")
+_EPOCH = re.compile(r"\d{9,}(\.\d+)?")
 _UNCONFIRMED = Unknown("selector_missing", "the row lists it as unknown")
 
 
@@ -34,7 +36,7 @@ class Claims(Struct, frozen=True):
 
 def take_claims(record: Record, columns: Mapping[str, str]) -> Claims:
     """Also marks the record's own cells. Raises ValueError, with what is wrong."""
-    said = {n: v for n, v in record.items() if n.startswith("_") and v is not None and v != ""}
+    said = {n: v for n in ABOUT if (v := record.get(n)) is not None and v != ""}
     for name in _named(said.get("_empty"), columns, "_empty"):
         record[columns[name]] = Complete(None)
     for name, reason in _named(said.get("_unknown"), columns, "_unknown").items():
@@ -65,9 +67,7 @@ def seconds(moment: Any) -> float | None:
     if moment is None:
         return None
     try:
-        if isinstance(moment, int | float | Decimal) or re.fullmatch(
-            r"\d{9,}(\.\d+)?", str(moment)
-        ):
+        if isinstance(moment, (int, float, Decimal)) or _EPOCH.fullmatch(str(moment)):
             at = float(moment)
         else:
             given = datetime.fromisoformat(str(moment).strip())
