@@ -195,6 +195,19 @@ def test_a_new_field_gets_a_past_from_pages_on_which_nothing_else_changed(job):
     assert life(job, "LS-1001") == usual
 
 
+def test_a_recovered_value_ends_where_a_later_run_saw_none(job):
+    lamp = job.shop.products["LS-1001"]
+    usual = lamp.price
+    lamp.reduce(10)
+    job.run()
+    lamp.was = None
+    job.edit(fields={"was": '{ select = "del.was", type = "price", required = false }'})
+    job.quiet_run()
+    assert replay(job).current == {}
+    assert life(job, "LS-1001", "was") == [(None, None), (usual, None), (None, None)]
+    assert job.rows()["LS-1001"]["was"] is None
+
+
 @on_both_databases
 def test_history_tells_what_was_unknown_reverted_and_gone(job):
     lamp = job.shop.products["LS-1001"]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -27,6 +27,7 @@ _LEGEND = (
     ("to", "When the next one began. The current stretch has none."),
 )
 _decode_flags, _decode_entry = decoder(Flags), decoder(Entry)
+_state = attrgetter("value", "currency", "reason")
 _decode_currencies = lru_cache(256)(decoder(dict[str, str]))
 
 
@@ -51,11 +52,7 @@ def stretches(points: Iterable[Point]) -> list[Point]:
             point.value, point.currency = last.value, last.currency  # a recovered one, perhaps
         if last and point.reverts and not last.reason:
             last.value, last.currency, last.reason = point.value, point.currency, "reverted"
-        if not last or (point.value, point.currency, point.reason) != (
-            last.value,
-            last.currency,
-            last.reason,
-        ):
+        if not last or _state(point) != _state(last):
             found.append(point)
     return found
 
@@ -67,15 +64,13 @@ class Lives:
         self, source: Source, runs: Mapping[int, RunFields], field: str | None, since: float
     ) -> None:
         self._asked, self._since = [name for name in source.fields if field in (None, name)], since
-        self._runs = {
-            # What a replay did is told by the values that it recovered, each at its own time.
-            number: run._replace(
-                fields=[n for n in self._asked if n in run.fields] * (run.kind != "replay")
-            )
-            for number, run in runs.items()
-        }
+        self._runs = {n: run._replace(fields=self._told_by(run)) for n, run in runs.items()}
         self._prices = {n: s.currency for n, s in source.fields.items() if s.type == "price"}
         self._currencies = lru_cache(256)(self._shown_currencies)
+
+    def _told_by(self, run: RunFields) -> list[str]:
+        """What a replay did is told by the values that it recovered, each at its own time."""
+        return [name for name in self._asked if name in run.fields and run.kind != "replay"]
 
     def rows(self, timeline: Timeline) -> list[Stretch]:
         recovered = defaultdict(list)
@@ -84,17 +79,15 @@ class Lives:
                 recovered[row[0]].append(row)
         rows: list[Stretch] = []
         for key, group in groupby(timeline.versions, itemgetter(0)):
-            first, *later = group
-            if later or first[5] or key in recovered:
-                rows += self._eventful(key, [first, *later], recovered[key])
+            versions = list(group)
+            _, number, seconds, stored, marks, flags, _, _ = versions[0]
+            if len(versions) > 1 or flags or key in recovered:
+                rows += self._eventful(key, versions, recovered[key])
                 continue
             # Most items have only ever been as they were first seen.
-            run, value, currency = (
-                self._runs[first[1]],
-                decode_json(first[3]).get,
-                self._currencies(first[4]).get,
-            )
-            at = iso(first[2] or run.at)
+            value, currency = decode_json(stored).get, self._currencies(marks).get
+            run = self._runs[number]
+            at = iso(seconds or run.at)
             rows += [(key, n, value(n), currency(n), "known", None, at, None) for n in run.fields]
         return rows
 
@@ -105,37 +98,23 @@ class Lives:
     def _eventful(self, key: str, versions: list[Row], recovered: list[Row]) -> Iterator[Stretch]:
         points: dict[str, dict[int, Point]] = defaultdict(dict)
         for version in versions:
-            for name, point in self._points(*version[1:]):
+            for name, point in self._points(version):
                 points[name][version[1]] = point
         for _, run, at, name, value, mark, reason in recovered:
             currency = currency_shown(mark, self._prices.get(name))
-            points[name][run] = Point(at, decode_json(value), currency, reason)
+            points[name][run] = Point(
+                at or self._runs[run].at, decode_json(value), currency, reason
+            )
         for name in filter(points.__contains__, self._asked):
             found = stretches(points[name][run] for run in sorted(points[name]))
             for one, end in zip(found, [*(one.at for one in found[1:]), None], strict=True):
                 if end is None or end > self._since:
-                    state, currency = "unknown" if one.reason else "known", one.currency
-                    yield (
-                        key,
-                        name,
-                        one.value,
-                        currency,
-                        state,
-                        one.reason,
-                        iso(one.at),
-                        iso(end) if end else None,
-                    )
+                    state = "unknown" if one.reason else "known"
+                    span = iso(one.at), iso(end) if end else None
+                    yield key, name, one.value, one.currency, state, one.reason, *span
 
-    def _points(
-        self,
-        number: int,
-        at: float | None,
-        stored: str,
-        marks: str | None,
-        flags: str | None,
-        status: str,
-        entry: str | None,
-    ) -> Iterator[tuple[str, Point]]:
+    def _points(self, version: Row) -> Iterator[tuple[str, Point]]:
+        _, number, at, stored, marks, flags, status, entry = version
         run = self._runs[number]
         values, currencies = decode_json(stored), self._currencies(marks)
         unknown = _decode_flags(flags).unknown if flags else {}

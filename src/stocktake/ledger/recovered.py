@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import astuple, replace
+
 from stocktake.ledger.codec import decoder, dump, load
 from stocktake.ledger.database import Row
 from stocktake.ledger.ledger import Ledger
@@ -82,20 +84,8 @@ class Reread:
 
 
 def keep_recovered(ledger: Ledger, replay: int, found: Sequence[Recovered]) -> None:
-    rows = [
-        (
-            one.key,
-            one.field,
-            one.run,
-            one.evidence,
-            dump(one.value),
-            one.currency,
-            one.reason,
-            replay,
-        )
-        for one in found
-    ]
-    ledger.db.insert("recovered", f"{_COLUMNS}, replay", rows)
+    rows = [(*astuple(replace(one, value=dump(one.value))), replay) for one in found]
+    ledger.db.insert("recovered", f"{_COLUMNS}, replay", rows, "ON CONFLICT DO NOTHING")
     ledger.db.among("UPDATE evidence SET cited = 1 WHERE id IN ()", {one.evidence for one in found})
 
 

@@ -45,7 +45,8 @@ def timelines(db: Database, up_to: int, key: str | None = None) -> Iterator[Time
             versions.sort(key=_key_and_run)
         recovered = db.rows(
             "SELECT key, run, e.observed_at, field, value, currency, reason FROM recovered r "
-            "JOIN evidence e ON e.id = r.evidence WHERE key BETWEEN ? AND ? AND replay <= ?",
+            "LEFT JOIN evidence e ON e.id = r.evidence "
+            "WHERE key BETWEEN ? AND ? AND replay <= ?",
             span,
         )
         yield Timeline(versions, recovered)

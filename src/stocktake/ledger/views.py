@@ -234,8 +234,8 @@ def _field_history(sql: _InSQLite, source: Source) -> str:
                 SELECT 1 FROM recovered WHERE key = v.key AND field = f.key AND run = v.run)
             UNION ALL
             SELECT key, field, run, {recovered}, currency,
-                reason, 0, observed_at
-            FROM recovered c JOIN evidence e ON e.id = c.evidence
+                reason, 0, COALESCE(e.observed_at, r.seen_at)
+            FROM recovered c JOIN runs r USING (run) LEFT JOIN evidence e ON e.id = c.evidence
         ), counted AS (
             SELECT *, MAX(at) {by_run} AS since,
                 SUM(CASE WHEN reason IS NULL THEN 1 ELSE reverts END) {by_run} AS known

@@ -6,6 +6,8 @@ from msgspec import Struct, field
 
 from stocktake.model.alerts import Alert
 
+NO_EVIDENCE = 0
+
 
 class Edit(Struct, frozen=True):
     """One key of the source file. None stands for a key that is not there."""

@@ -20,7 +20,7 @@ from stocktake.ledger.views import refresh_views
 from stocktake.model.alerts import Alert
 from stocktake.model.items import Hold, Past
 from stocktake.model.memory import Memory
-from stocktake.model.mending import Recovered, Replay
+from stocktake.model.mending import NO_EVIDENCE, Recovered, Replay
 from stocktake.model.observation import Complete
 from stocktake.model.report import FieldCounts
 from stocktake.model.text import some
@@ -36,6 +36,7 @@ from stocktake.repair.rereading import Rereader
 from stocktake.run.gating import Gating
 
 _TRIAL_BATCHES = 2
+_ON_EDIT = "Undo the edit. If it is right, run, accept it in `review`, and replay again."
 
 
 class Replaying:
@@ -48,6 +49,7 @@ class Replaying:
         self._parsers = parsers_of(ledger.source, Extractor(ledger.source))
         self._reread, self._run = recovered.Reread(ledger), ledger.runs.latest() + 1
         self._volatile = {name for name, spec in ledger.source.fields.items() if spec.volatile}
+        self._runs = sorted(n for kind in recovered.OBSERVING for n in ledger.runs.of_kind(kind))
         self._versions = cache(ledger.runs.parser_versions)
         self._recovered: Counter[str] = Counter()
         self._current: Counter[str] = Counter()
@@ -57,7 +59,7 @@ class Replaying:
     def replay(self, after: int, clock: Callable[[], float]) -> Replay:
         """Of the runs that follow run `after`."""
         ledger, runs = self._ledger, self._ledger.runs
-        numbers = sorted(n for kind in recovered.OBSERVING for n in runs.of_kind(kind) if n > after)
+        numbers = [number for number in self._runs if number > after]
         with Rereader(ledger, self._reread) as reader:
             sizes = {n: reader.read(runs.head(n), self._reparsed(n)) for n in numbers}
         sizes = {run: size for run, size in sizes.items() if size}
@@ -101,13 +103,9 @@ class Replaying:
         gates.learn(defaultdict(FieldCounts))
         for name in filter(gates.held_parsers.__contains__, self._names):
             why = gates.fields[name].gate(Reparse).explain()
-            step = (
-                "Undo the edit. If it is right, `stocktake run`, accept it in review, and replay."
-            )
             said = f"{name} was not replayed: {why}."
-            self._alerts.append(
-                Alert(kind="held", field=name, cause="parser", message=said, next_step=step)
-            )
+            alert = Alert(kind="held", field=name, cause="parser", message=said, next_step=_ON_EDIT)
+            self._alerts.append(alert)
         self._names = [name for name in self._names if name not in gates.held_parsers]
         return memory
 
@@ -178,11 +176,22 @@ class Replaying:
                 if is_newest(one, items[one.key], self._reparsed):
                     newest[one.key].append((one, self._ledger.runs.head(one.run).seen_at))
                     self._current[one.field] += 1
+                elif one.value is not None and one.field not in items[one.key].values:
+                    self._close(one)
             outcomes = [
                 adopt(items[key], values, tries[key][0] if key in tries else 0, self._source)
                 for key, values in newest.items()
             ]
             self._ledger.items.store(self._run, outcomes)
+
+    def _close(self, one: Recovered) -> None:
+        """A later run saw no value, and stored nothing, as it knew of none that could have gone."""
+        later = (n for n in self._runs if n > one.run and one.field not in self._reparsed(n))
+        run = next(later, None)
+        then = as_left_by(self._ledger, run, [one.key]).get(one.key) if run else None
+        if run and then and then.run < run:
+            closing = Recovered(one.key, one.field, run, NO_EVIDENCE, None)
+            recovered.keep_recovered(self._ledger, self._run, [closing])
 
     def _commit(self, learnt: Memory, now: float) -> None:
         """The parsers that recovered values are the accepted ones from now on."""
