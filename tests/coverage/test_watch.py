@@ -1,9 +1,11 @@
+import random
+
 import pytest
 
-from stocktake.coverage.drops import watch_segments
+from stocktake.coverage.drops import fewest_usual, watch_catalog, watch_segments, without_departed
 from stocktake.coverage.ratio import Claim, watch_ratio
 from stocktake.coverage.sentinels import check_sentinels, power, stays, vacancies
-from stocktake.model.coverage import Mark, RatioWatch, Sentinel
+from stocktake.model.coverage import Mark, RatioWatch, Sentinel, Watch
 
 
 def causes(*days):
@@ -53,6 +55,19 @@ def test_a_steady_decline_at_the_source_alerts_once():
 
 def test_turnover_may_wander_past_the_pin():
     assert not any(causes(*(Mark(30 - day // 4 + day % 2) for day in range(56))))
+
+
+@pytest.mark.parametrize("has_pages", [False, True])
+@pytest.mark.parametrize("names", [[""], ["", "pets", "toys"]])
+def test_any_run_of_counts_is_judged_and_only_a_fall_alerts(names, has_pages):
+    rng, watch = random.Random(3), Watch()
+    for _ in range(2_000):
+        sizes = {name: rng.choice((0, 0, 3, 8, 40, 45, 400)) for name in names}
+        marks = {n: Mark(size, *rng.choices((0, 0, 9), k=2)) for n, size in sizes.items() if size}
+        watch, alerts = watch_catalog(watch, marks, has_pages=has_pages)
+        assert all(0 < alert.level <= 1 for alert in alerts)
+        watch = without_departed(watch, {rng.choice(names): rng.choice((0, 0, 0, 50))})
+        assert fewest_usual(watch) <= 400 * len(names)
 
 
 def ratio_alerts(*found, claimed=1_000):

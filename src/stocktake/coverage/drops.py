@@ -172,7 +172,7 @@ def _leaked_from(
     pinned, slide = watch.pinned, -sum(steps)
     is_steady = slide >= _ONE_WAY * sum(map(abs, steps))
     if not has_pages:
-        start = now.listed + slide
+        start = now.listed + max(0, slide)
         is_slow = sum(step < 0 for step in steps) >= HISTORY / 2
         is_far = slide >= max(4 * _LEAST_FALL, 0.25 * start, 4 * sqrt(start))
         return Mark(start) if is_steady and is_slow and is_far else None
