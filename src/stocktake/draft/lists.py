@@ -47,10 +47,7 @@ async def draft_list(
 ) -> dict[str, Any]:
     """Looks at the shops side by side. One that has a file already is left as it is."""
     listed = read_address_list(path, Options(encoding=encoding))
-    if folder.exists() and not folder.is_dir():
-        raise UsageError(f"{folder} is a file. A list gives a source for each shop: name a folder.")
-    route = {"file": Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()}
-    route |= {"encoding": encoding} if encoding != "utf-8" else {}
+    route = _route(path, folder, encoding)
     shops = {folder / f"{shop.name}.toml": shop for shop in shops_in(listed)}
     sources = {str(file): "exists, and was left alone" for file in shops if os.path.lexists(file)}
     outlines = {file: Outline(path.name, http=http) for file in shops if str(file) not in sources}
@@ -62,14 +59,26 @@ async def draft_list(
     for file, outline in outlines.items():
         if outline.fields:
             add_list(outline, listed, shops[file], route)
-            if currency and MY_PRICE in outline.fields:
-                outline.fields[MY_PRICE]["currency"] = currency
-                outline.notes.append("The shops differ in currency. Check that of `my_price`.")
+            _set_my_currency(outline, currency)
             _write(outline, file)
             read = len(set(shops[file].addresses) - unread.keys())
             sources[str(file)] = f"{some(read, 'page')}, with {', '.join(outline.fields)}"
     requests = sum(outline.requests for outline in outlines.values())
     return {"sources": sources, "unread": unread, "requests": requests}
+
+
+def _route(path: Path, folder: Path, encoding: str) -> dict[str, str]:
+    """The list, as a source file in the folder names it."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. A list gives a source for each shop: name a folder.")
+    route = {"file": Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()}
+    return route | ({"encoding": encoding} if encoding != "utf-8" else {})
+
+
+def _set_my_currency(outline: Outline, currency: str | None) -> None:
+    if currency and MY_PRICE in outline.fields:
+        outline.fields[MY_PRICE]["currency"] = currency
+        outline.notes.append("The shops differ in currency. Check that of `my_price`.")
 
 
 def _usual_of_several(outlines: Iterable[Outline]) -> Any:

@@ -156,7 +156,7 @@ async def _fit_woocommerce(visit: Visit, outline: Outline, reply: Response) -> N
         outline.without.append("api_variations")
         outline.notes.append(
             "This WooCommerce lists no variations, so a variable product has its lowest price. "
-            "To read each size from its page, run init on one with --example."
+            "To read each size from its page, run init on one with --example title=NAME."
         )
 
 

@@ -8,22 +8,18 @@ import re
 
 from stocktake.extract import paging_words
 from stocktake.extract.controls import spaced as spaced  # `productPrice--old`: product price old
-
-
-def _any_of(*lines: str) -> re.Pattern[str]:
-    return re.compile("|".join(lines), re.IGNORECASE)
-
+from stocktake.extract.paging_words import any_of
 
 # Parts of a page
 
-RELATED_HINT = _any_of(
+RELATED_HINT = any_of(
     r"relat(ed|ion)|recomm|\brecos?\b|similar|\bsims\b|up ?sell|cross ?sell|x ?sell|carr?ousel",
     r"slider|swiper|\bslick\b|\bowl\b|recently|also (bought|viewed|like)|suggest|sponsor|accessor",
     r"bundle|best ?sell|compar(e|ison) (table|widget)|mini ?(cart|basket|bag)|\bfbt\b|together",
     r"\btile\b|teaser|other (sellers?|products?|offers?|items?|ads)|more (products?|items?|from)",
     r"warrant|insurance|protection|add ?ons?\b|newsletter|cookie|\bmodal\b|popover|popup|tooltip",
 )
-RELATED = _any_of(
+RELATED = any_of(
     r"(related|similar|recommended|other|featured|popular|more) (products|items|ads|listings)",
     r"(may|might) (also )?(like|be interested)|also (bought|viewed|purchased|like)|best ?sellers",
     r"recently viewed|bought together|(complete|shop) the look|we (also )?recommend|^related$",
@@ -35,12 +31,12 @@ RELATED = _any_of(
     r"похожие (товары|объявления)|с этим товаром|рекомендуем|схожі товари",
     r"関連商品|相关商品|관련 ?상품",
 )
-CHROME_HINT = _any_of(
+CHROME_HINT = any_of(
     r"^(site |page |main |global |top )?(header|footer|nav|navbar|navigation|menu|masthead)$",
     r"mega ?menu|\b(cart|basket) (total|summary|preview|drawer|contents?|count|mini)",
 )
 HIDDEN_HINT = re.compile(r"(?:\w+-)?(?:hidden|hide|d-none|invisible)", re.IGNORECASE)
-BUY = _any_of(
+BUY = any_of(
     r"add to (shopping |my )?(cart|bag|basket|trolley)|buy (it )?now|^buy$|place bid|pre-?order",
     r"warenkorb|einkaufswagen|jetzt kaufen|au panier|acheter|al carrito|a la (cesta|bolsa)",
     r"al carro|comprar|ao (carrinho|cesto)|al carrello|acquista|winkel(wagen|mand)|bestellen",
@@ -49,7 +45,7 @@ BUY = _any_of(
     r"στο καλάθι|إلى (السلة|العربة|الحقيبة|عربة)|לסל|カートに|購入|加入购物车|立即购买|加入購物車",
     r"장바구니|구매하기|keranjang|beli sekarang|giỏ hàng|mua ngay|ตะกร้า|รถเข็น",
 )
-BUY_HINT = _any_of(r"add ?(to|2) ?(cart|bag|basket)|buy ?(now|button|btn)|cart add|\batc\b")
+BUY_HINT = any_of(r"add ?(to|2) ?(cart|bag|basket)|buy ?(now|button|btn)|cart add|\batc\b")
 
 # Prices
 
@@ -67,34 +63,34 @@ AMOUNT = r"\d{1,3}(?:[ \xa0\u202f.,'’]\d{2,3})+(?:[.,]\d{1,2})?(?!\d)|\d+(?:[.
 MONEY = re.compile(
     rf"(?:{CURRENCY})\s*(?:{AMOUNT})|(?:{AMOUNT})\s*(?:[.,:][-–]\s*)?(?!\s?[$£]\d)(?:{CURRENCY})"
 )
-PRICE_HINT = _any_of(
+PRICE_HINT = any_of(
     r"price|pricing|\bprc|prix|preis|pre[cç]io|pre[cç]o|prezzo|prijs|\bpris\b|\bcena|\bpret\b|fiyat",
     r"hinta|harga|\bcost\b|\bamount\b|\bmoney\b",
 )
-CURRENT_HINT = _any_of(
+CURRENT_HINT = any_of(
     r"\b(current|now|final|special|sales?|selling|our|deal|actual|new|main|offer|promo|reduced)\b",
     r"ourprice|saleprice|dealprice|discounted|buy ?box|\bprimary\b",
     r"indirimli|\b(por|actuel|nuevo)\b",
 )
-SALE_HINT = _any_of(r"\b(sale|special|reduced|promo|discounted)\b")
-FORMER_HINT = _any_of(
+SALE_HINT = any_of(r"\b(sale|special|reduced|promo|discounted)\b")
+FORMER_HINT = any_of(
     r"\b(old|was|before|previous|prev|former|orig|original|rrp|msrp|uvp|compare|mrp)\b",
     r"\b(list|retail|regular|standard|normal) price|price (list|retail|regular|standard|normal)\b",
     r"strike|line ?through|crossed|barre|oldprice|listprice|wasprice|\bstroke|streich|\bslash",
     r"(normal|regular|retail|market) ?price|\b(eski|ancien|antes|anterior|antigo|tachado|stara)\b",
     r"\b(pre[cç]o|valor) de$|\b(alter|pseudo) ?(preis|price)",
 )
-OTHER_AMOUNT_HINT = _any_of(
+OTHER_AMOUNT_HINT = any_of(
     r"ship|deliver|postage|freight|\bsav(e|ed|ings?)\b|instal+ment|month|financ|credit|klarna",
     r"afterpay|affirm|\bemi\b|cuota|parcel|\bppu\b|\bfees?\b|coupon|voucher",
     r"\bpoints?\b|bonus|cashback|reward|\beco\b|deposit|subtotal|\bconv|approx|estimat|threshold",
     r"\bfilter|\bfacet|\bdiscount (amount|value)|\btax amount",
 )
-QUALIFIED_HINT = _any_of(
+QUALIFIED_HINT = any_of(
     r"\bunit\b|\bper\b|\b(ex|excl|excluding|without) (vat|tax)|\bexvat|\b(net|netto) price",
     r"price (tax|net|netto|ht|ex|excl|without)\b",
 )
-FORMER = _any_of(
+FORMER = any_of(
     r"\b(was|rrp|msrp|m\.?r\.?p|uvp|statt|vorher|antes|avant|prima|previously|originally|reg\.)",
     r"(list|regular|original|retail|old) price|compare at|au lieu de|prix (initial|conseillé)",
     r"precio (normal|anterior)|adviesprijs|старая цена|原价|定価|정가",
@@ -104,7 +100,7 @@ FORMER = _any_of(
     r"eski fiyat|piyasa|preț vechi|стара ціна|было",
     r"市场价|通常価格|参考価格|소비자가|giá (gốc|thị|niêm)",
 )
-OTHER_AMOUNT = _any_of(
+OTHER_AMOUNT = any_of(
     r"\bsav(e|ing)|\boff\b|spar(en|st)|économ|ahorr|econom|risparmi|скидк|эконом|rabat|descuento",
     r"shipping|delivery|postage|versand|liefer|livraison|env[ií]o|frete|spedizion|verzend|dostaw",
     r"доставк|livrare|kargo|送料|运费|배송|\bover\b|\bspend\b|\borders?\b|à partir de \d+ ?€ d",
@@ -115,11 +111,11 @@ OTHER_AMOUNT = _any_of(
     r"\bpfand|\bdeposit|\best(\.|imate)",
 )
 # These are never the price, even where the page shows no other.
-LIST_PRICE = _any_of(
+LIST_PRICE = any_of(
     r"\b(was|rrp|msrp|srp|uvp|pvpr|statt|vorher|originally)\b|list price|compare at|adviesprijs",
     r"prix (public )?conseillé|suggested (retail )?price|unverbindliche|メーカー希望",
 )
-MEMBERS = _any_of(
+MEMBERS = any_of(
     r"\b(non[- ]?)?(member|members|member's|members'|club|clubcard|loyalty|vip|subscribers?)\b",
     r"card ?holder|with (a |your |our )?(\w+ )?card|subscribe (&|and) save|\bprime price",
     r"mitglied|clubpreis|kundenkarte|adh[ée]rent|\bmembres?\b|avec (la )?carte|fidélité",
@@ -127,31 +123,29 @@ MEMBERS = _any_of(
     r"\bleden|medlem|jäsen|\bklub|člen|członk|z kartą|s kartou|törzsvásárl|\büye",
     r"по карте|с картой|клубн|会员|會員|会員|회원",
 )
-NOT_MEMBERS = _any_of(
-    r"non[- ]?member|without|nicht[- ]?mitglied|ohne|\bsans\b|\bsin\b|\bbez\b|без"
-)
-MEMBERS_HINT = _any_of(r"(?<!non )(?<!has )\b(members?|club|clubcard|loyalty|vip)\b")
-RATE = _any_of(
+NOT_MEMBERS = any_of(r"non[- ]?member|without|nicht[- ]?mitglied|ohne|\bsans\b|\bsin\b|\bbez\b|без")
+MEMBERS_HINT = any_of(r"(?<!non )(?<!has )\b(members?|club|clubcard|loyalty|vip)\b")
+RATE = any_of(
     r"(/ ?|\b(per|a|pro|im|par|al|por|na|za|в) )(mo|mth|month|wk|week|monat|mois|m[eê]se?)\b",
     r"/ ?(mån|md|mdr|mnd|kk|mies|měs|hó|ay|мес|月)|monthly|monatlich|\bmtl\b|mensu[ae]l",
     r"mensil|\bp/m\b|per maand|miesięcznie|měsíčně|в месяц|月々|月額|每月",
 )
 # A price before tax or by measure is the item's only where the page shows no other.
-QUALIFIED = _any_of(
+QUALIFIED = any_of(
     r"\b(ex|exc|excl|exkl|zzgl|without|ohne|sin|sem|senza|hors|bez|brez|fără|без)\b[\W\d]*"
     r"(vat|tax|gst|mwst|btw|moms|iva|tva|dph|ddv|pdv|ндс|пдв|ддс)|\bnett[oó]\b|(?-i:\bHT\b)|税抜",
     r"\bper\b|\bpro\b|/ ?(\d+ ?)?(k?g|m?l|m|m2|m²|oz|fl|lb|count|unit|st)\b",
 )
-PERCENT_OFF = _any_of(
+PERCENT_OFF = any_of(
     r"(you )?\b(sav|spar|économ|ahorr|risparmi|скидк)\w*\W*\d+ ?%|\d+ ?% ?[^\W\d]+"
 )
 # These follow a price, and speak of no amount of their own.
-PRICE_TERMS = _any_of(
+PRICE_TERMS = any_of(
     r"(\+|&|\b(plus|and|with|zzgl|exkl|excl|inkl|incl|hors|más))\W*(free |frais de |gastos de )?"
     r"(shipping|delivery|postage|versand|liefer|livraison|env[ií]o|verzend|spedizion)\w*",
     r"\b(per|pro) (item|piece|each|pair|pack|stück|stuk)\b",
 )
-PRICE_LABEL = _any_of(
+PRICE_LABEL = any_of(
     r"price|\bnow\b|prix|preis|precio|preço|prezzo|prijs|\bpris\b|cena|preț|fiyat|цена|ціна",
     r"価格|价格|售价|판매가|السعر|harga|giá|ราคา|current bid",
     r"価格|hinta|\bár\b|τιμή|מחיר|قیمت|\bpor\b|\bnu\b|\bjetzt\b|\bahora\b|стоимость",
@@ -160,7 +154,7 @@ PRICE_LABEL = _any_of(
 # Identifiers
 
 _NUMBER = r"(?:number|num|no|nr|code|id|ref|reference|#|№|n[°º])"
-SKU_LABEL = _any_of(
+SKU_LABEL = any_of(
     rf"sku(?: ?{_NUMBER})?|asin|(?:product|item|article|art|catalog(?:ue)?|cat|stock|web|style|"
     rf"order|ad|advert|listing|post|posting|lot|internet|store sku|our part)\.?[ -]?{_NUMBER}",
     r"(?:artikel|art|best(?:ell)?|produkt|anzeigen?|inserat|vare|product)"
@@ -183,55 +177,55 @@ SKU_LABEL = _any_of(
     r"art(?:ikel)?\.? ?nr|ref(?:erence)?\.? ?(?:no|number|code)",
 )
 # A maker's code is the shop's own only where the page gives no other.
-WEAK_SKU_LABEL = _any_of(
+WEAK_SKU_LABEL = any_of(
     rf"(?:model|part)(?: ?{_NUMBER})?|mod[eè]l[eo]|modell|модель|symbol|upc|ean|isbn(?:-13)?|gtin",
 )
-GTIN_LABEL = _any_of(
+GTIN_LABEL = any_of(
     r"(?:gtin|ean|upc|isbn|jan)(?:[- ]?(?:8|1[234])\b)?(?:[- ]?(?:code|nummer|number|nr|コード))?",
     r"bar ?code|code[- ]barres?|c[oó]digo de barras|kod kreskowy|штрих-?код|barkod",
 )
-BRAND_LABEL = _any_of(
+BRAND_LABEL = any_of(
     r"brand|manufacturer|vendor|marke|hersteller|marque|fabricant|marca|fabricante|produttore|merk",
     r"marka|producent|značka|výrobce|márka|gyártó|producător|varumärke|mærke|merke|valmistaja",
     r"бренд|производитель|виробник|ブランド|メーカー|品牌|브랜드",
 )
-BRAND_HINT = _any_of(r"\b(brand|vendor|manufacturer)\b")
-NOT_SKU_LEAD = _any_of(
+BRAND_HINT = any_of(r"\b(brand|vendor|manufacturer)\b")
+NOT_SKU_LEAD = any_of(
     r"\b(use|with|enter|promo|coupon|discount|voucher|zip|postal|post|area|tax|vat|hs|bar)\W*$"
 )
-SKU_HINT = _any_of(r"\bsku\b|\basin\b|\bskuid\b|\bartnr\b|\barticle (number|no|nr|code)\b")
-ITEM_ID_HINT = _any_of(
+SKU_HINT = any_of(r"\bsku\b|\basin\b|\bskuid\b|\bartnr\b|\barticle (number|no|nr|code)\b")
+ITEM_ID_HINT = any_of(
     r"\b(product|prod|item|article|art|listing|ad|goods|part|style) ?(id|code|no|nr|number|ref)\b",
     r"\bpid\b|\breference\b|\bid product\b|^product$|^add to cart$",
 )
-NOT_CODE_HINT = _any_of(r"\bsku (\w+ )?(price|instal+ment|name|size|colou?r|count|qty|quantity)")
-CODE_HINT = _any_of(SKU_HINT.pattern, ITEM_ID_HINT.pattern)
+NOT_CODE_HINT = any_of(r"\bsku (\w+ )?(price|instal+ment|name|size|colou?r|count|qty|quantity)")
+CODE_HINT = any_of(SKU_HINT.pattern, ITEM_ID_HINT.pattern)
 
 # Stock, and listings
 
-STOCK_HINT = _any_of(r"stock|availab|sold ?out|inventory|disponib|verf[uü]gbar|lieferbar|voorraad")
-NEXT = _any_of(paging_words.NEXT.pattern, paging_words.LOAD_MORE.pattern)
-NOT_NEXT = _any_of(
+STOCK_HINT = any_of(r"stock|availab|sold ?out|inventory|disponib|verf[uü]gbar|lieferbar|voorraad")
+NEXT = any_of(paging_words.NEXT.pattern, paging_words.LOAD_MORE.pattern)
+NOT_NEXT = any_of(
     r"\bprev|\blast\b|\bfirst\b|\bnewer\b|letzte|derni[eè]r|[uú]ltim|ostatni|последн|最後|末页|尾页",
     r"next (day|month|week|year|image|slide|photo|step|thread|topic|product|\d+ pages)",
 )
-NEXT_HINT = _any_of(r"\bnext|next\b|\bforward\b|\bolder\b|suivant|siguiente|load ?more")
-CATALOG_LINK = _any_of(
+NEXT_HINT = any_of(r"\bnext|next\b|\bforward\b|\bolder\b|suivant|siguiente|load ?more")
+CATALOG_LINK = any_of(
     r"\b(shop|store|products?|catalog(ue)?|collections?|categor\w+|browse|search|all|items)\b",
     r"produ[ckit]\w+|prodotti|boutique|tienda|loja|negozio|winkel|sklep|sortiment|katalog|каталог",
     r"kategor|cat[aá]logo|магазин|товары|商品",
 )
-NOT_CATALOG = _any_of(
+NOT_CATALOG = any_of(
     r"\b(log ?in|sign ?(in|up)|register|accounts?|cart|basket|wish ?lists?)\b",
     r"\b(contact|about|privacy|terms|cookies?|help|faq|careers|impressum|agb|policies|feed|admin)\b",
     r"\b(compare|unsubscribe|delete|remove|add to|authors?|locator|password)\b",
     r"\b(jpe?g|png|gif|webp|svg|pdf|zip|css|js|mp4|csv)$",
 )
-WHOLE_CATALOG = _any_of(
+WHOLE_CATALOG = any_of(
     r"shop|store|all|(all|shop)-(all|products|items)|products|items|catalog(ue|o)?|katalog|search",
     r"produkte|produits|productos|produtos|prodotti|boutique|tienda|loja|negozio|winkel|sklep",
 )
-ACTION = _any_of(
+ACTION = any_of(
     r"\b(log ?(out|off)|sign ?out|add to|unsubscribe|delete|remove|checkout|nonce|wpnonce)\b",
     r"\b(cart|basket|wish ?list|compare) (add|clear|update|index)\b|\baction (add|buy)",
 )
