@@ -1,7 +1,7 @@
 from .api.backtest import backtest
 from .api.collect import preview, preview_async
 from .api.copy import copy
-from .api.deliver import deliver, verify
+from .api.deliver import deliver, proof, verify
 from .api.estimate import estimate, plan_route
 from .api.export import Export, Rows, export
 from .api.feed import Changes, changes
@@ -38,6 +38,7 @@ from .model.preview import Preview
 from .model.report import Progress, Report
 from .model.results import Backtest, Change, Review, Why
 from .model.status import SourceStatus
+from .proofs.claim import Proof
 from .source import Source, load_source
 from .source.parser import PageParser
 from .web.server import Dashboard, serve
@@ -65,6 +66,7 @@ __all__ = [
     "Plan",
     "Preview",
     "Progress",
+    "Proof",
     "Recording",
     "Repair",
     "Replay",
@@ -104,6 +106,7 @@ __all__ = [
     "plan_route",
     "preview",
     "preview_async",
+    "proof",
     "prune",
     "record",
     "repair",

@@ -72,12 +72,15 @@ def why(
     `key` may also be the address of the item's page.
     """
     with reading(source, db) as (loaded, ledger):
-        check_field(loaded, field)
         run = None if as_of is None else ledger.runs.as_of(as_of)
-        names = [field] if field else loaded.columns
-        found = explain(ledger, key_of(ledger, str(key)), names, run)
-        if found is None:
-            raise _no_item(ledger, str(key), f" as of run {run}" if run else "")
+        return explained(ledger, str(key), [field] if field else loaded.columns, run)
+
+
+def explained(ledger: Ledger, key: str, names: list[str], run: int | None) -> Why:
+    check_field(ledger.source, names[0])
+    found = explain(ledger, key_of(ledger, key), names, run)
+    if found is None:
+        raise _no_item(ledger, key, f" as of run {run}" if run else "")
     return found
 
 

@@ -41,7 +41,8 @@ COMMANDS = {
     "estimate": ("estimate", "Estimate completeness from lists of ids."),
     "plan": ("estimate", "See what a second route or a probe would show."),
     "deliver": ("deliver", "Write the data with its coverage contract."),
-    "verify": ("deliver", "Check a delivery, as its buyer."),
+    "proof": ("deliver", "Pack one value with its pages and the rule that read it."),
+    "verify": ("deliver", "Check a delivery or a proof, as its buyer."),
     "serve": ("serve", "Show the dashboard."),
     "schema": ("init", "Print the source file's JSON Schema."),
 }

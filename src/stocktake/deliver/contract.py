@@ -8,6 +8,7 @@ from stocktake.coverage.floors import missed_floors
 from stocktake.coverage.shares import exact_percent, percent
 from stocktake.model.contract import Contract, FieldTerms
 from stocktake.model.coverage import Coverage
+from stocktake.model.text import some
 from stocktake.model.times import DAY, duration
 
 _LONGEST_LIFE = 36_500 * DAY
@@ -54,6 +55,20 @@ def method_of(coverage: Coverage) -> str:
     )
 
 
+def holding(contract: Contract) -> str:
+    """What the data file has, and what the statement of completeness is about."""
+    counts, statement = contract.coverage.counts, contract.coverage.statement
+    rows = counts.seen + counts.stale + counts.unseen
+    if part := contract.increment:
+        return (
+            f"This delivery holds {some(part.rows, 'row')}, which bring that of run {part.since} "
+            f"up to {some(rows, 'item')}. The run read {statement}"
+        )
+    if rows == counts.seen:
+        return f"This delivery holds {statement}"
+    return f"This delivery holds {some(rows, 'item')}, some as last seen. The run read {statement}"
+
+
 def expiry(measured_at: datetime, max_age: str) -> datetime:
     return measured_at + timedelta(seconds=min(duration(max_age), _LONGEST_LIFE))
 
@@ -77,7 +92,11 @@ def missed_terms(contract: Contract) -> list[str]:
             )
         elif terms.required and terms.empty:
             missed.append(f"The field {name} is required, and no item has a value.")
-    missed += [
+    return missed + _missed_for_alerts(contract)
+
+
+def _missed_for_alerts(contract: Contract) -> list[str]:
+    missed = [
         f"The field {alert.field} is missing from nearly all the items that had it."
         for alert in contract.alerts
         if alert.kind == "field_vanished"

@@ -75,8 +75,11 @@ def write_contract(folder: Path, contract: Contract) -> Contract:
     contract = msgspec.json.decode(msgspec.json.encode(contract), type=Contract)
     page = contract_page(contract)
     contract = replace(contract, page_sha256=hashlib.sha256(page).hexdigest())
-    document = msgspec.json.format(msgspec.json.encode(contract), indent=2) + b"\n"
-    for name, content in (PAGE, page), (CONTRACT, document):
+    for name, content in (PAGE, page), (CONTRACT, document_of(contract)):
         with replacing(folder / name) as file:
             file.write(content)
     return contract
+
+
+def document_of(contract: Contract) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(contract), indent=2) + b"\n"

@@ -6,6 +6,7 @@ from math import floor
 
 from stocktake.coverage.sentinels import STATES
 from stocktake.coverage.shares import exact_percent, percent, percent_range, size_range
+from stocktake.deliver.contract import holding
 from stocktake.model.contract import Contract
 from stocktake.model.coverage import SegmentCoverage
 from stocktake.model.text import value_text
@@ -34,6 +35,7 @@ def contract_page(contract: Contract) -> bytes:
     span = _axis_span(contract)
     page = environment.from_string(template).render(
         c=contract,
+        holding=holding(contract),
         coverage=contract.coverage,
         segments=segments[:MOST_SEGMENTS],
         ticks=[round(1 - span * step / 4, 4) for step in (4, 3, 2, 1, 0)],

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from stocktake.coverage.statement import restated
-from stocktake.deliver.contract import concluded, missed_terms
+from stocktake.deliver.contract import concluded, holding, missed_terms
 from stocktake.deliver.contract_files import CONTRACT, DATA_FILES, PAGE, sha256_of, version
 from stocktake.deliver.contract_page import contract_page, moment
 from stocktake.deliver.verify_rows import contents_of
@@ -42,7 +42,7 @@ def _verify(folder: Path, document: bytes, now: datetime) -> Verification:
         return Verification(ok=False, statement="", sha256=digest, checks=(broken,))
     return Verification(
         ok=all(check.ok for check in checks),
-        statement=derived.coverage.statement,
+        statement=holding(derived).removeprefix("This delivery holds "),
         sha256=digest,
         checks=checks,
     )
@@ -87,15 +87,16 @@ def _rows(folder: Path, contract: Contract) -> Check:
     counts = contract.coverage.counts
     live = counts.seen + counts.stale
     seen = live + counts.unseen
+    rows = contract.increment.rows if contract.increment else seen
     for name in contract.files:
         try:
             held = contents_of(folder / name, contract.key)
         except ValueError as error:
             return Check("rows", False, f"{name} is not laid out as a delivery is: {error}.")
-        if held.rows != seen or held.keys != seen:
+        if held.rows != rows or held.keys != rows:
             told = f"{name} has {held.rows:,} rows with {held.keys:,} distinct keys"
-            return Check("rows", False, f"{told}, and the contract counts {seen:,} items.")
-        if held.live != live:
+            return Check("rows", False, f"{told}, and the contract counts {rows:,} items.")
+        if held.live > live or (held.live < live and not contract.increment):
             told = f"{name} has {held.live:,} live items, and the contract counts {live:,}."
             return Check("rows", False, told)
         for field, terms in contract.fields.items():
@@ -103,7 +104,7 @@ def _rows(folder: Path, contract: Contract) -> Check:
                 told = f"{name} has {held.unknown[field]:,} unconfirmed values of {field}"
                 counted = f"the contract counts {terms.unknown:,} of {terms.due:,}"
                 return Check("rows", False, f"{told}, and {counted}.")
-    return Check("rows", True, f"{seen:,} distinct items, as the contract counts.")
+    return Check("rows", True, f"{rows:,} distinct items, as the contract counts.")
 
 
 def _figures(stated: Contract, derived: Contract) -> Check:

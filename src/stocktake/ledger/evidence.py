@@ -24,6 +24,12 @@ def captures(db: Database, ids: Iterable[int | None]) -> dict[int | None, Captur
     }
 
 
+def capture_of_page(db: Database, content_hash: str) -> Capture | None:
+    """The first reply that had this body."""
+    number = db.value("SELECT MIN(id) FROM evidence WHERE hash = ?", [content_hash])
+    return captures(db, [number]).get(number)
+
+
 def archived_reply(ledger: Ledger, capture: Capture) -> Response | None:
     body = ledger.archive.get(capture.hash) if capture.hash else None
     if body is None:

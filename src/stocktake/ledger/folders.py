@@ -106,13 +106,25 @@ class S3Folder:
         with self._explaining():
             self._store.delete(list(names))
 
+    def names(self) -> list[str]:
+        with self._explaining():
+            return [one["path"] for one in self._store.list_with_delimiter()["objects"]]
+
+    def upload(self, name: str, path: Path) -> None:
+        with self._explaining():
+            self._store.put(name, path)
+
+    def download(self, name: str, path: Path) -> None:
+        with self._explaining(), path.open("wb") as file:
+            file.writelines(self._store.get(name))
+
     @contextmanager
     def _explaining(self) -> Iterator[None]:
         try:
             yield
         except (self._obstore.exceptions.BaseError, OSError, ValueError) as error:
             raise LedgerError(
-                f"The page archive in {self._shown} can't be used: {self._hide(_cause(error))}. "
+                f"{self._shown} can't be used: {self._hide(_cause(error))}. "
                 "Check the bucket, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION and "
                 "AWS_ENDPOINT_URL. An http:// endpoint needs AWS_ALLOW_HTTP=true."
             ) from None

@@ -68,6 +68,12 @@ class Ledger:
         before, *left = (msgspec.json.decode(rules, type=Rules) for _, rules in found)
         return before if not left or left[0] == self.memory().rules else None
 
+    def rules_left_by(self, run: int) -> Rules:
+        found = self.db.value(
+            "SELECT rules FROM former_rules WHERE run > ? ORDER BY run LIMIT 1", [run]
+        )
+        return msgspec.json.decode(found, type=Rules) if found else self.memory().rules
+
     def export(
         self, *, as_of: Moment | None = None, everything: bool = False
     ) -> Iterator[list[ExportRow]]:

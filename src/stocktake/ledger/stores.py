@@ -133,7 +133,9 @@ def _open(source: Source, address: str, name: str) -> Folder:
     variables = Secrets(source, of=["archive"])
     filled = variables.fill(address)
     if _S3.fullmatch(filled):
-        return S3Folder(f"{filled.rstrip('/')}/{name}", address, variables.hide)
+        return S3Folder(
+            f"{filled.rstrip('/')}/{name}", f"The page archive in {address}", variables.hide
+        )
     if "://" in filled:
         problem = "name a folder or s3://BUCKET/PREFIX, and leave keys to the environment."
         raise SourceError(source.file, "archive.store", problem)

@@ -39,11 +39,18 @@ class FieldTerms(Struct, frozen=True, kw_only=True):
     empty: bool = False  # no delivered row has a value
 
 
+class IncrementTerms(Struct, frozen=True):
+    since: int  # the run whose delivery these rows bring up to date
+    rows: Count
+
+
 class Contract(Struct, frozen=True, kw_only=True):
     format: Literal[1] = 1
     stocktake: str = ""  # the version that wrote it
     source: str
-    run: int
+    run: int  # the last that spoke of every item
+    position: int | None = None  # the last of any kind, such as a retry or a review
+    increment: IncrementTerms | None = None  # the other terms are of the whole catalog all the same
     scope: str
     scope_version: str
     key: str | tuple[str, ...]
@@ -74,7 +81,7 @@ class Contract(Struct, frozen=True, kw_only=True):
 
 
 class Check(Struct, frozen=True):
-    name: Literal["files", "rows", "figures", "page", "floors", "expiry"]
+    name: Literal["files", "rows", "figures", "page", "floors", "expiry", "value"]
     ok: bool
     message: str
 
@@ -82,7 +89,7 @@ class Check(Struct, frozen=True):
 class Verification(Struct, frozen=True, kw_only=True):
     ok: bool
     statement: str
-    # Of contract.json. Nothing in a folder can show that all of it was not rewritten together, but
-    # this can, when the seller sends it separately.
+    # Of contract.json, or of a proof. Nothing in it can show that it was not rewritten whole,
+    # but this can, when the seller sends it separately.
     sha256: str
     checks: tuple[Check, ...]

@@ -1,0 +1,1 @@
+"""One value with its pages and the rule that read it, for someone who has no ledger."""
