@@ -5,10 +5,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.fetching import fetch, fetch_all, source_for
+from support.fetching import fetch, fetch_all, source_for, using
 from support.server import Reply
 
 from stocktake.fetch import LocalPace, shared_hosts
+from stocktake.model.http import Request
 from stocktake.model.pages import Listing
 from stocktake.model.statuses import retry_after
 
@@ -168,3 +169,23 @@ def test_one_source_s_retry_after_holds_for_the_next(server):
     with shared_hosts():
         reasons = [fetch(server, path).failure.reason for path in ("/p", "/q")]
     assert (reasons, server.hits("/q")) == (["rate_limited"] * 2, 0)
+
+
+def test_slots_are_lent_within_one_turn_of_the_queue(server):
+    server.on("/p", Reply(b"ok", delay=0.005))
+
+    async def work(fetcher):
+        async def ask():
+            for _ in range(6):
+                await fetcher.get(Request(f"{server.url}/p"))
+
+        await fetcher.get(Request(f"{server.url}/p"))
+        asking = asyncio.gather(*(ask() for _ in range(12)))
+        await asyncio.sleep(0)
+        await fetcher.client.lend(3)
+        sent, server.most_at_once = fetcher.requests, 0
+        await asking
+        return sent
+
+    assert using(source_for(server.url, concurrency=4), work) <= 16
+    assert server.most_at_once == 1

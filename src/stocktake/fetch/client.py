@@ -53,8 +53,8 @@ class Client:
     async def lend(self, slots: int) -> None:
         """Leave this many of each host's `concurrency` to another process."""
         self._slots -= slots
-        for host in list(self._hosts.values()) * slots:
-            await host.slots.acquire()
+        # All at once: one by one, each would wait behind a whole queue of requests.
+        await asyncio.gather(*(host.slots.acquire() for host in list(self._hosts.values()) * slots))
 
     def take_back(self, slots: int) -> None:
         self._slots += slots
