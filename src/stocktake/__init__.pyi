@@ -31,6 +31,7 @@ from .model.errors import (
     StocktakeError,
     UsageError,
 )
+from .model.freshness import Freshness
 from .model.http import Request, Response, Transport
 from .model.mending import Edit, Mend, Repair, Replay
 from .model.observation import Complete, Unknown
@@ -58,6 +59,7 @@ __all__ = [
     "Digest",
     "Edit",
     "Export",
+    "Freshness",
     "Interrupted",
     "LedgerBusy",
     "LedgerError",

@@ -28,6 +28,7 @@ def run(
     *,
     db: Location = None,
     retry: bool = False,
+    full: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
     transport: Transport | None = None,
@@ -37,7 +38,8 @@ def run(
 ) -> Report:
     """Collect once, or resume an interrupted run.
 
-    With `retry`, fetch only the pages of what is unknown. `cluster` is a Dask scheduler's address.
+    With `retry`, fetch only the pages of what is unknown. With `full`, ignore hints.
+    `cluster` is a Dask scheduler's address.
     `workers` is how many processes to start here; by default they start if that pays.
     Setting `stop` raises `Interrupted`. A list of sources, or a folder, is run side by side.
     """
@@ -52,7 +54,7 @@ def run(
         with reading(loaded, db) as (_, ledger):
             retry = not has_resumable_run(ledger)  # resuming that run does all that a retry would
     employ = partial(cluster_workers, cluster) if cluster else partial(local_workers, workers)
-    options = CrawlOptions(workers=employ, retry=retry, progress=progress, stop=stop)
+    options = CrawlOptions(workers=employ, retry=retry, full=full, progress=progress, stop=stop)
     mark = "" if retry else reader.fingerprint
     is_lone = len(loaded.routes) == 1 and not (reader.fetches_pages or loaded.probe)
     with open_job(loaded, location, clock, stop, fingerprint=mark, lone_route=is_lone) as job:

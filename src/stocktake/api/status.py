@@ -74,7 +74,7 @@ def _fill(found: SourceStatus, ledger: Ledger, now: float) -> None:
     due_at = head.finished_at + (duration(every) * _GRACE if every else max_age)
     found.run, found.finished_at = head.run, report.finished_at
     found.due_at, found.overdue = iso(due_at), now > due_at
-    found.items = report.items.seen
+    found.items = report.items.seen + report.items.skipped
     fields = report.fields.items()
     found.latest_field_coverage = {n: c.coverage for n, c in fields if c.coverage is not None}
     if report.coverage:

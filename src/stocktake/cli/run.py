@@ -22,6 +22,7 @@ from stocktake.model.report import Progress
 @sources_argument
 @db_option
 @click.option("--retry", is_flag=True, help="Fetch only the pages of what is unknown.")
+@click.option("--full", is_flag=True, help="Fetch every page, whatever its hint says.")
 @click.option(
     "--workers",
     type=click.IntRange(0, 64),
@@ -45,6 +46,8 @@ def run_command(sources: Any, every: str | None, log: str, as_json: bool, **opti
     source = sources if isinstance(sources, str) else " ".join(sources)
     if every and options["retry"]:
         raise click.UsageError("--every makes full runs, so it doesn't go with --retry.")
+    if options["full"] and options["retry"]:
+        raise click.UsageError("--full fetches every page, so it doesn't go with --retry.")
     events = JsonLog(source) if log == "json" else None
     try:
         with stop_on_signals() as stop:

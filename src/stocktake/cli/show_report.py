@@ -10,8 +10,17 @@ from stocktake.cli.show_alerts import show_alerts
 from stocktake.cli.show_coverage import show_coverage
 from stocktake.cli.show_routes import show_routes
 from stocktake.cli.text import percent, plain, table
+from stocktake.model.freshness import Due, Freshness
 from stocktake.model.report import FieldCounts, Report
 from stocktake.model.text import some
+
+_DUE: dict[Due, str] = {
+    "new": "new",
+    "hint": "by their hints",
+    "unknown": "with an unknown value",
+    "age": "by age",
+    "full": "for a full run",
+}
 
 
 def show_report(console: Console, report: Report, source: str = "") -> None:
@@ -26,6 +35,8 @@ def show_report(console: Console, report: Report, source: str = "") -> None:
     if report.coverage:
         console.print()
         show_coverage(console, report.coverage)
+    if report.freshness:
+        console.print(_freshness(report.freshness))
     show_alerts(console, report.alerts, source)
     show_alerts(console, report.notices, source, notices=True)
 
@@ -48,6 +59,7 @@ def _headline(report: Report) -> Text:
 def _items(report: Report) -> str:
     items = report.items
     others = {
+        "skipped": items.skipped,
         "new": items.new,
         "back": items.returned,
         "unseen": items.unseen,
@@ -56,6 +68,12 @@ def _items(report: Report) -> str:
     }
     parts = [f"{count:,} {what}" for what, count in others.items() if count]
     return ", ".join([f"{some(items.seen, 'item')} seen", *parts])
+
+
+def _freshness(freshness: Freshness) -> Text:
+    due = ", ".join(f"{n:,} {why}" for kind, why in _DUE.items() if (n := freshness.due.get(kind)))
+    said = Text.assemble(("Freshness: ", "bold"), freshness.statement)
+    return said.append(f"\nPages due: {due}." if due else "", "dim")
 
 
 def _fields(report: Report) -> Table:

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from stocktake.intake.listing import Listed
 from stocktake.model.alerts import Alert
 from stocktake.model.coverage import ProbeCounts
+from stocktake.model.freshness import Freshness
 from stocktake.model.memory import Parser
 from stocktake.model.report import FULL_RUNS, RunKind
 from stocktake.model.routes import RouteOutcome
@@ -25,6 +26,7 @@ class Collected(Struct, kw_only=True):
     capped_families: set[bytes] = field(default_factory=set)  # see `decide.life.family`
     plans: dict[str, dict[str, Any]] | None = None
     probe: ProbeCounts | None = None
+    freshness: Freshness | None = None
     alerts: list[Alert] = field(default_factory=list)
     notices: list[Alert] = field(default_factory=list)
 

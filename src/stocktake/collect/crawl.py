@@ -21,6 +21,7 @@ from stocktake.collect.redaction import hidden, revealed
 from stocktake.collect.routes import route_findings
 from stocktake.decide.life import is_due_for_recheck
 from stocktake.discover import Planner, scope_of, with_verdicts
+from stocktake.freshness.skipping import Skipping
 from stocktake.ledger import Ledger
 from stocktake.ledger.staging import Staging
 from stocktake.model.alerts import Alert
@@ -34,6 +35,7 @@ class CrawlOptions(Struct, kw_only=True):
     # Opens the executor's fetcher, and gives it the workers of this machine or of a cluster.
     workers: Callable[[Executor], AbstractAsyncContextManager[None]]
     retry: bool = False  # fetch only the pages of what is unknown
+    full: bool = False  # ignore hints
     progress: Callable[[Progress], None] | None = None
     stop: threading.Event | None = None
 
@@ -47,6 +49,7 @@ class Crawl:
         self._pages = PageQueue(reader, ledger, staging, self._executor)
         self._planners: dict[str, Planner] = {}
         self._stage: Literal["collecting", "rechecking", "deciding"] = "collecting"
+        self._wanted: int | None = None  # pages, once the routes have been walked
 
     async def run(self) -> Collected:
         """Everything observed is staged. The result says what the routes made of it."""
@@ -78,12 +81,26 @@ class Crawl:
 
     def _backlog(self) -> int:
         asked = self._pages.read + self._pages.failed + self._pages.skipped
-        return max(0, self._listed() - asked) if asked else 0
+        wanted = self._listed() if self._wanted is None else self._wanted
+        return max(0, wanted - asked) if asked else 0
+
+    async def _drain(self) -> None:
+        """Fetch what is waiting, once nothing else is being added."""
+        pages = self._pages
+        self._staging.flush()
+        self._wanted = pages.read + pages.failed + pages.skipped + self._staging.frontier.waiting()
+        await pages.drain()
 
     def _report_progress(self) -> None:
         if show := self._options.progress:
             pages = self._pages.read, self._pages.failed
-            show(Progress(self._stage, self._executor.requests, self._listed(), *pages))
+            left = max(0, (self._wanted or 0) - sum(pages) - self._pages.skipped)
+            seconds = round(left * self._executor.fetcher.client.interval, 1)
+            show(
+                Progress(
+                    self._stage, self._executor.requests, self._listed(), *pages, left, seconds
+                )
+            )
 
     async def _collect(self, collected: Collected) -> None:
         reader, ledger, staging = self._reader, self._ledger, self._staging
@@ -94,11 +111,14 @@ class Crawl:
         # Under a tight rate, pages would only stretch the walks, and give the order time to move.
         # A cluster's workers have all the concurrency between them.
         http = reader.source.http
-        if http.rate >= 10 * http.concurrency and not self._executor.has_cluster:
+        if reader.source.has_hints:  # a page's hint is known once every route has had its say
+            await listings.walk_all(planners)
+            await self._fetch_by_hints(collected)
+        elif http.rate >= 10 * http.concurrency and not self._executor.has_cluster:
             await self._pages.drain(partial(listings.walk_all, planners))
         else:
             await listings.walk_all(planners)
-            await self._pages.drain()
+            await self._drain()
         hide = partial(hidden, secrets=reader.secrets)
         outcomes = {name: planner.outcome() for name, planner in planners.items()}
         collected.routes = {name: hide(outcome) for name, outcome in outcomes.items()}
@@ -116,6 +136,15 @@ class Crawl:
             probing = Probing(probe, reader, ledger, staging, self._executor)
             collected.probe = await probing.run(Random())
 
+    async def _fetch_by_hints(self, collected: Collected) -> None:
+        skipping = Skipping(self._staging, self._reader.extractor.page_fields)
+        skipping.spare(self._options.full)
+        await self._drain()
+        collected.freshness = await skipping.audit(self._drain)
+        if not collected.freshness.trusted:
+            found = skipping.finding(collected.freshness)
+            (collected.notices if found.tell == "never" else collected.alerts).append(found)
+
     async def _recheck(self) -> None:
         """Not being listed is not being removed, so ask at the item's own address."""
         self._stage, staging = "rechecking", self._staging
@@ -129,7 +158,7 @@ class Crawl:
             )
             staging.frontier.add(item.address for item in due if item.address)
             staging.flush_if_due()
-        await self._pages.drain()
+        await self._drain()
 
     async def _retry(self) -> None:
         items, frontier = self._ledger.items, self._staging.frontier
@@ -142,4 +171,4 @@ class Crawl:
                 if item.address and reasons - {"held"}:
                     frontier.add([item.address], item.routes)
             self._staging.flush_if_due()
-        await self._pages.drain()
+        await self._drain()

@@ -70,17 +70,17 @@ class PageQueue:
         return True
 
     def _choose(self, taken: list[Address]) -> list[Address]:
-        """The one place where it is decided which addresses are fetched. The rest are not due."""
+        """Without those that `refresh` spares. A hinted page that has come this far is due."""
         if not self._refresh:
             return taken
         reader, items = self._reader, defaultdict[str | None, list[Item]](list)
         for item in self._ledger.items.at(self._staging.frontier.listed(a for a, _ in taken)):
             items[item.address].append(item)
         oldest = self._staging.head.started_at - self._refresh
-        due = []
+        due, hinted = [], self._staging.hints.among(address for address, _ in taken)
         for address, known in taken:
             rules = known and (known.salt, known.requester)
-            is_fresh = known and rules == (reader.packer.salt, reader.requester)
+            is_fresh = address not in hinted and rules == (reader.packer.salt, reader.requester)
             is_fresh = known and is_fresh and known.read_at > oldest and not reader.reads_headers
             if is_fresh and not is_page_due(items[address], reader.extractor.page_fields, oldest):
                 self._staging.add_visit(Visit(address, "not_due"))

@@ -13,6 +13,7 @@ from stocktake.decide.life import family
 from stocktake.discover import Ask, Planner
 from stocktake.extract import Extractor
 from stocktake.fetch import Fetcher
+from stocktake.freshness.choice import hint_digest
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import archived_reply, captures
 from stocktake.ledger.staging import Staging
@@ -120,8 +121,23 @@ class Listings:
             if not (listing.failure or reply.redirected or has_token or said_at):
                 staging.keep_listing(request, evidence)
         self._stage(route, listing, Batch("row", [], evidence, 1 << bit, ask.position, said_at))
+        self._offer_hints(route, listing, evidence)
         staging.flush_if_due()
         return reply, listing
+
+    def _offer_hints(self, route: str, listing: Listing, evidence: int) -> None:
+        """A row without its badge has a hint, and a sitemap's entry without a date has none."""
+        reader, now = self._reader, self._staging.head.started_at
+        rules, is_row = (
+            reader.packer.salt ^ reader.requester,
+            not reader.source.routes[route].sitemap,
+        )
+        hints = (
+            (reader.secrets.hide(link), hint_digest(route, text, rules, now))
+            for link, text in zip(listing.links, listing.hints, strict=False)
+            if text or is_row
+        )
+        self._staging.hints.offer(hints, evidence)
 
     def _kept(self, request: int) -> tuple[int, Response] | None:
         """The interrupted run's reply."""

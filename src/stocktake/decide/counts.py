@@ -49,6 +49,7 @@ class Totals:
         self.only_listed: Counter[int] = Counter()  # keys never read, by the routes that list them
         self._gaps: Counter[Gaps] = Counter()
         self._gaps_of_new: Counter[Gaps] = Counter()
+        self._gaps_of_skipped: Counter[Gaps] = Counter()
         self._changed: Counter[str] = Counter()
         self._reasons = {name: unread.reasons.copy() for name in self._names}
 
@@ -65,7 +66,11 @@ class Totals:
         if item.status in RETIRED:
             self.items.gone += bool(entry and item.status == "gone")
             return
-        self.items.seen += seen.best is not None
+        if seen.skipped:
+            self.items.skipped += 1
+            self._gaps_of_skipped[gaps] += 1
+        else:
+            self.items.seen += seen.best is not None
         self.items.unseen += item.status == "unseen"
         self._gaps[gaps] += 1
         if seen.collided:
@@ -142,18 +147,20 @@ class Totals:
         counts = {}
         unobserved = _by_field(self._gaps, "unknown", "not_due")
         not_written = _by_field(self._gaps_of_new, "unknown", "not_due", "empty", "not_shown")
+        skipped = _by_field(self._gaps_of_skipped, "not_due")
         for name in self._names:
             observed = self._gaps.total() - unobserved[name]
             first = self.items.new - not_written[name]
             changed, reasons = self._changed[name] + first, self._reasons[name]
-            due = observed + reasons.total()
+            due = observed + skipped[name] + reasons.total()
             counts[name] = FieldCounts(
                 changed=changed,
                 unchanged=observed - changed,
                 unknown=reasons.total(),
                 held=reasons["held"],
-                coverage=round(observed / due, 6) if due else None,
+                coverage=round((observed + skipped[name]) / due, 6) if due else None,
                 reasons=dict(reasons.most_common()),
+                skipped=skipped[name],
             )
         return counts
 

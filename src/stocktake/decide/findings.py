@@ -95,7 +95,9 @@ def item_alerts(source: Source, counts: Totals, full: bool) -> Iterator[Alert]:
             next_step="If they are really gone: `stocktake review --field _status --accept`.",
             keys=counts.vanished.keys,
             # The loss of a part is told as a drop, once. That of the catalog stands.
-            tell="always" if vanished >= 0.9 * counts.items.seen else "never",
+            tell="always"
+            if vanished >= 0.9 * (counts.items.seen + counts.items.skipped)
+            else "never",
         )
     if collisions := counts.collisions.count:
         yield Alert(

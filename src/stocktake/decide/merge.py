@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from stocktake.decide.diff import is_older, joint_digest
 from stocktake.model.currencies import same_currency
-from stocktake.model.items import PAGE_RANK, RETIRED, Item, Sighting
+from stocktake.model.items import PAGE_RANK, RETIRED, Item, Profile, Sighting
 from stocktake.model.observation import Reading, Unknown
 from stocktake.model.times import DAY, iso
 from stocktake.source import Source
@@ -26,6 +26,7 @@ class Seen(Struct, gc=False):
     best: Sighting | None = None  # the foremost page or row that was read
     failed: Sighting | None = None  # its page, if that gave no reading of it
     page_due: bool = True
+    skipped: Profile | None = None  # the stored one, if a hint has spared its page
     values: dict[str, Any] = field(default_factory=dict)
     unknown: dict[str, Unknown] = field(default_factory=dict)
     elsewhere: dict[str, Sighting] = field(default_factory=dict)  # fields not taken from `best`
@@ -36,6 +37,11 @@ class Seen(Struct, gc=False):
     key: str = ""
     item: Item | None = None  # as it is stored
     digest: int = 0
+
+    @property
+    def is_page_skipped(self) -> bool:
+        """Unless another of its addresses was asked for."""
+        return not (self.page_due or self.failed or (self.best and self.best.kind == "page"))
 
     def source_of(self, name: str) -> Sighting | None:
         return self.elsewhere.get(name, self.best)

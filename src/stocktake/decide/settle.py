@@ -62,7 +62,8 @@ class Judge:
         # Being sold out matters only as the reason why a route leaves an item out.
         may_be_left_out = not item.routes or len(self.source.routes) > 1
         sold_out = may_be_left_out and is_sold_out(self.source, item.values)
-        layout = seen.best.layout if seen.best else None
+        read = seen.skipped or seen.best
+        layout = read.layout if read else None
         return Profile(item.status, item.segment, gaps, layout, sold_out)
 
 
@@ -217,13 +218,14 @@ class _Settling:
 
     def _note_sighting(self) -> None:
         best, item, last = self.seen.best, self.item, self.before.last
-        if best is None:
+        if best is None or self.seen.skipped:
             self.flags.seen_at = self.was.seen_at or (last.at if last else None)
+        if best is None:
             return
         item.last = self.judge.confirmation(best)
         if best.kind == "page" or item.address is None:
             item.address = best.address
-        if not self.run.full or lags(best.said_at, self.run.at):
+        if not self.seen.skipped and (not self.run.full or lags(best.said_at, self.run.at)):
             self.flags.seen_at = item.last.at
 
     def _entry(self) -> Entry | None:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stocktake.coverage.floors import missed_floors
 from stocktake.coverage.shares import exact_percent, percent
+from stocktake.freshness import audit
 from stocktake.model.contract import Contract, FieldTerms
 from stocktake.model.coverage import Coverage
 from stocktake.model.text import some
@@ -82,6 +83,7 @@ def missed_terms(contract: Contract) -> list[str]:
     missed = [alert.message for alert in missed_floors(contract.coverage, *floors)]
     if contract.coverage.refuted and not missed:
         missed.append(contract.coverage.reason or "")
+    missed += audit.shortfall(contract.freshness, contract.current_floor)
     if not any(terms.due for terms in contract.fields.values()):
         missed.append("The run read no item.")
     for name, terms in contract.fields.items():
@@ -113,6 +115,7 @@ def concluded(contract: Contract) -> Contract:
         method=method_of(contract.coverage),
         overlap_check=contract.coverage.overlap_check,
         sentinels=contract.coverage.sentinels,
+        freshness=contract.freshness and audit.stated(contract.freshness),
         expires_at=expiry(contract.measured_at, contract.max_age),
         fields={name: replace(t, coverage=field_share(t)) for name, t in contract.fields.items()},
     )

@@ -42,6 +42,7 @@ def draw_up(
         access=_access(source) if own_routes else None,
         overlap_check=coverage.overlap_check,
         coverage=coverage,
+        freshness=report.freshness,
         fields=fields,
         alerts=_for_a_buyer(alert for alert in memory.alerts if alert.kind != "contract"),
         accepted_alerts=_for_a_buyer(
@@ -53,6 +54,8 @@ def draw_up(
         floor=terms.floor,
         segment_floor=terms.segment_floor,
         field_floor=terms.field_floor,
+        current_floor=terms.current_floor if report.freshness else None,
+        max_page_age=terms.max_page_age if report.freshness else None,
         min_routes=terms.min_routes,
         max_age=terms.max_age,
         cadence=terms.cadence or (source.alerts.every and f"Every {source.alerts.every}"),

@@ -103,7 +103,15 @@ def read_in_pieces(read: Callable[[Response], Listing], response: Response) -> L
         whole.rows += part.rows
         whole.cursor = part.cursor
         whole.follow = list(dict.fromkeys(whole.follow + part.follow))
-        for name in "ids", "passed_over", "links", "readings", "reading_links", "variants_capped":
+        for name in (
+            "ids",
+            "passed_over",
+            "links",
+            "hints",
+            "readings",
+            "reading_links",
+            "variants_capped",
+        ):
             getattr(whole, name).extend(getattr(part, name))
         for name, values in part.axis_values.items():
             whole.axis_values.setdefault(name, []).extend(values)

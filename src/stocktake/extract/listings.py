@@ -38,7 +38,7 @@ _LASTING = ("not_found", "invalid")  # reasons that asking again won't change
 
 class ListingReader:
     def __init__(self, route: Route, rows: RowReader) -> None:
-        self._rows = rows
+        self._rows, self._has_hint = rows, bool(route.hint)
         self._items = selector("items", route.items)
         self._next = selector("next", route.next)
         self._cursor = selector("cursor", route.cursor)
@@ -89,7 +89,7 @@ class ListingReader:
         return Unknown("partial", said) if said else None
 
     def read_sitemap(self, response: Response) -> Listing:
-        sitemap = read_sitemap(response)
+        sitemap = read_sitemap(response, dated=self._has_hint)
         listing = Listing()
         failure = sitemap.failure
         if sitemap.is_index:
@@ -104,6 +104,8 @@ class ListingReader:
                 pages = [url for url in pages if url not in children]
             listing.rows = len(pages)
             self._rows.add_links(pages, listing)
+            if self._has_hint:
+                listing.hints = [sitemap.modified.get(link, "") for link in listing.links]
         return _failed(listing, failure, response) if failure else listing
 
     def read_facet(self, axis: str, page: Page) -> Listing:

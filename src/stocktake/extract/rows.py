@@ -5,15 +5,18 @@ from datetime import date
 from urllib.parse import unquote
 
 from msgspec.structs import replace
+from turbohtml import Element
 
 from stocktake.extract.addresses import canonical_url
+from stocktake.extract.elements import text_of
 from stocktake.extract.fields import FieldReader, Found
 from stocktake.extract.links import targets
+from stocktake.extract.normalise import tidy
 from stocktake.extract.page import NO_PAGE, Page
 from stocktake.extract.patterns import Pattern
 from stocktake.extract.readings import ItemReader, Variants, key_text
 from stocktake.extract.refusals import Unreadable, under
-from stocktake.extract.selectors import Match, selector
+from stocktake.extract.selectors import Match, Selector, selector
 from stocktake.model.observation import Reading, Value
 from stocktake.model.pages import Listing
 from stocktake.source import Source
@@ -33,6 +36,9 @@ class RowReader:
         self._route = route
         self._key = key = source.item.key
         self._link = selector("link", route.link)
+        hints = (route.hint,) if isinstance(route.hint, str) else route.hint or ()
+        with under("hint"):
+            self._hints = [Selector(text) for text in hints if self._link]
         with under("match"):
             self._match = None if route.match is None else Pattern(route.match)
         with under("key"):
@@ -120,10 +126,17 @@ class RowReader:
             )
             links.append(self._best(list(found)))
         rows = [rows[at] for at in self.add_links(links, listing)]
+        if self._hints:
+            listing.hints = [self._hint_in(row, page) for row in rows]
         if self._items.fields:
             listing.readings = self._readings(rows, page)
             listing.reading_links = list(listing.links)
         return rows
+
+    def _hint_in(self, row: Match, page: Page) -> str:
+        """Empty if nothing matches. A badge with no text counts by being there."""
+        found = (match.value for one in self._hints for match in one.find(page, row))
+        return "".join(repr(tidy(text_of(v)) if isinstance(v, Element) else v) for v in found)
 
     def _best(self, links: list[str]) -> str:
         """A card also links to its brand or its basket: `match` says which link is the item's."""

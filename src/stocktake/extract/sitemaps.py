@@ -24,6 +24,7 @@ _ASIDE = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL
 _ROOT = re.compile(r"<([\w.-]{1,40}:)?([A-Za-z][\w.-]{0,40})[^<>]*+>")
 _ATTRIBUTE = re.compile(r"""\s(href|rel)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _BARE = re.compile(r">\s*+(https?://[^<]*+)</")  # an entry that has its address with no <loc>
+_LASTMOD = re.compile(r"<(?:[\w.-]{1,40}:)?(?:lastmod|updated)\s*>([^<]*+)</")  # Atom has `updated`
 _UNKNOWN_ENTITY = re.compile(r"&(?!amp;)\w{1,32};")
 # root -> the element of an entry, and the one in it that has the address
 _FORMATS = {
@@ -39,9 +40,10 @@ class Sitemap(Struct):
     addresses: list[str] = field(default_factory=list)  # "" for an entry that can't be read
     is_index: bool = False
     failure: Unknown | None = None
+    modified: dict[str, str] = field(default_factory=dict)  # `lastmod` by address, if asked for
 
 
-def read_sitemap(response: Response) -> Sitemap:
+def read_sitemap(response: Response, *, dated: bool = False) -> Sitemap:
     body = response.body
     if response.failure or not body.strip():
         return Sitemap(failure=damage(Page(response)))
@@ -53,7 +55,7 @@ def read_sitemap(response: Response) -> Sitemap:
     if len(body) > MAX_INFLATED:
         return Sitemap(failure=Unknown("invalid", f"over {MAX_INFLATED >> 20} MiB once inflated"))
     text = webencodings.decode(body, "utf-8")[0].strip()  # a byte-order mark overrides that
-    sitemap = _from_xml(text, response.url) if "<" in text[:2_000] else _from_lines(text)
+    sitemap = _from_xml(text, response.url, dated) if "<" in text[:2_000] else _from_lines(text)
     if sitemap is None:
         page = Page(response)
         wall = declared_wall(page) or suspected_wall(page)
@@ -69,7 +71,7 @@ def _from_lines(text: str) -> Sitemap | None:
     return Sitemap(addresses) if any(addresses) else None
 
 
-def _from_xml(text: str, base: str) -> Sitemap | None:
+def _from_xml(text: str, base: str, dated: bool) -> Sitemap | None:
     text = _ASIDE.sub(
         lambda aside: (aside[1] or "").replace("&", "&amp;").replace("<", "&lt;"), text
     )
@@ -97,7 +99,17 @@ def _from_xml(text: str, base: str) -> Sitemap | None:
         matches = (element.search(one) or _BARE.match(one) for one in entries)
         found = [match[1] if match else "" for match in matches]
     addresses = [_address(one, base) for one in found]
-    return Sitemap(addresses, kind == "sitemapindex", None if is_whole else _cut())
+    modified = _modified(addresses, entries) if dated else {}
+    return Sitemap(addresses, kind == "sitemapindex", None if is_whole else _cut(), modified)
+
+
+def _modified(addresses: list[str], entries: list[str]) -> dict[str, str]:
+    """An address that is given twice has both its dates."""
+    modified: dict[str, str] = {}
+    for address, found in zip(addresses, map(_LASTMOD.search, entries), strict=True):
+        if found:
+            modified[address] = modified.get(address, "") + found[1].strip()
+    return modified
 
 
 def _too_many() -> Sitemap:

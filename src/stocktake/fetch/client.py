@@ -50,6 +50,12 @@ class Client:
     def requests(self) -> int:
         return sum(host.sent for host in self._hosts.values())
 
+    @property
+    def interval(self) -> float:
+        """The least seconds per request, if they go on being shared among the hosts as so far."""
+        busiest = max((host.sent * host.interval for host in self._hosts.values()), default=0)
+        return busiest / self.requests if self.requests else 1 / self._http.rate
+
     async def lend(self, slots: int) -> None:
         """Leave this many of each host's `concurrency` to another process."""
         self._slots -= slots

@@ -34,6 +34,10 @@ class Host:
         self._front = asyncio.Lock()  # only the head of the queue watches the clock
         self._outage = Outage()
 
+    @property
+    def interval(self) -> float:
+        return max(self._interval, self._delay)
+
     def keep_delay(self, seconds: float) -> None:
         self._delay = max(self._delay, seconds)
 

@@ -19,7 +19,7 @@ from stocktake.model.errors import LedgerError, StocktakeError, UsageError
 # Every table of `schema.py` but those that say where bodies are, which the copy decides for itself.
 TABLES = (
     *("meta", "attempts", "runs", "former_rules", "items", "presence", "profiles", "history"),
-    *("evidence", "pages", "unread", "recovered"),
+    *("evidence", "pages", "hints", "unread", "recovered"),
 )
 # An unfinished run and the views stay with the database that they were made in.
 _KEPT = {"meta": "WHERE name <> 'staging' AND name NOT LIKE 'view %'"}

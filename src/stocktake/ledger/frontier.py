@@ -56,6 +56,13 @@ class Frontier:
             self._taken = rows[-1][0]
         return [(address, known and _decode_known(known)) for _, address, known in rows]
 
+    def rewind(self) -> None:
+        """Addresses that were passed over have been put back. All visits must be written."""
+        self._taken = 0
+
+    def waiting(self) -> int:
+        return int(self._db.value("SELECT COUNT(*) FROM frontier WHERE outcome IS NULL"))
+
     def listed(self, addresses: Iterable[str]) -> list[str]:
         sql = "SELECT address FROM frontier WHERE routes <> 0 AND address IN ()"
         return [address for (address,) in self._db.among(sql, addresses)]

@@ -164,8 +164,9 @@ class Runs:
         due: Counter[str] = Counter()
         for fields in [pending, *runs][:TREND_JOBS] if pending else runs:
             for name, counts in fields.items():
-                observed[name] += counts.changed + counts.unchanged
-                due[name] += counts.changed + counts.unchanged + counts.unknown
+                known = counts.changed + counts.unchanged + counts.skipped
+                observed[name] += known
+                due[name] += known + counts.unknown
         return Trend(
             jobs=len(jobs),
             job_success=sum(run is not None for (run,) in jobs) / len(jobs) if jobs else None,

@@ -88,6 +88,11 @@ CREATE TABLE IF NOT EXISTS pages (
     address {key} PRIMARY KEY, hash {key} NOT NULL, known {blob} NOT NULL
 );
 
+-- Each listed page's hint, since when it has been so, and whether the page was read whole since.
+CREATE TABLE IF NOT EXISTS hints (
+    address {key} PRIMARY KEY, hint BIGINT NOT NULL, since {real} NOT NULL, taken BIGINT NOT NULL
+) {clustered};
+
 -- The folders and buckets that have held bodies. `address` is as the source file spelled it.
 CREATE TABLE IF NOT EXISTS stores (
     id {id} PRIMARY KEY, address TEXT NOT NULL, folder TEXT NOT NULL

@@ -16,6 +16,10 @@ from stocktake.model.staged import Alike, Asked
 
 BRIEF = "key, kind, routes, evidence, digest, said_at"
 SIGHTING = f"{BRIEF}, position, body, address, status, redirected"
+_BY_ADDRESS = (
+    "CREATE INDEX IF NOT EXISTS {staging}staged_by_address ON staged (address) "
+    "WHERE address IS NOT NULL"
+)
 _decode_reading, _decode_unknown = decoder(Reading), decoder(Unknown)
 
 
@@ -48,6 +52,13 @@ class Sightings:
             found[sighting.key].append(sighting)
         return found
 
+    def at(self, addresses: Iterable[str]) -> defaultdict[str | None, list[Sighting]]:
+        self._db.define(_BY_ADDRESS)
+        found: defaultdict[str | None, list[Sighting]] = defaultdict(list)
+        for sighting in self._where("address", addresses):
+            found[sighting.address].append(sighting)
+        return found
+
     def _where(self, column: str, members: Iterable[str]) -> Iterator[Sighting]:
         rows = self._db.among(f"SELECT {SIGHTING} FROM staged WHERE {column} IN ()", members)
         for key, kind, routes, cited, digest, at, position, body, address, status, moved in rows:
@@ -77,10 +88,7 @@ class Sightings:
     def by_address(self) -> Iterator[list[tuple[Asked, list[Sighting], list[str]]]]:
         """Each address of the frontier, what was staged for it, and the items known there."""
         db = self._db
-        db.define(
-            "CREATE INDEX IF NOT EXISTS {staging}staged_by_address ON staged (address) "
-            "WHERE address IS NOT NULL"
-        )
+        db.define(_BY_ADDRESS)
         for rows in db.batches(
             "SELECT f.address, f.routes, f.outcome, f.failure, f.status, f.evidence, f.redirected, "
             "(SELECT url FROM evidence e WHERE e.id = f.evidence AND f.redirected = 1) "

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stocktake.decide.diff import Diff
+from stocktake.ledger import hints
 from stocktake.ledger.archive import ArchiveWriter
 from stocktake.ledger.codec import dump, dump_optional, load
 from stocktake.ledger.database import Database, Row
@@ -21,7 +22,7 @@ from stocktake.model.errors import LedgerError
 from stocktake.model.staged import Batch, Capture, Visit
 from stocktake.model.times import DAY
 
-_TABLES = "staging_head", "staged", "frontier", "ranks", "listings"
+_TABLES = "staging_head", "staged", "frontier", "ranks", "listings", "offered", "hinted"
 _DEFINITION = """
 CREATE TABLE {staging}staging_head (token TEXT NOT NULL);
 
@@ -77,7 +78,7 @@ class Staging:
             self._resume(now)
         else:
             self._begin()
-        self.frontier = Frontier(self.db)
+        self.frontier, self.hints = Frontier(self.db), hints.Hints(self.db)
         self.run = ledger.runs.latest() + 1
         self.diff = Diff(ledger.presence.whole, self.run, self.head.started_at)
         self._newest = self.head.started_at if earlier else 0.0
@@ -108,7 +109,7 @@ class Staging:
         self.db.drop_staging(_TABLES)
         self.db.open_staging()
         with self.db.transaction(durable=False):
-            self.db.define(_DEFINITION)
+            self.db.define(f"{_DEFINITION}; {hints.STAGING}")
             self.db.insert("staging_head", "token", [(self.head.token,)])
             write_meta(self.db, "staging", dump(self.head))
 
@@ -129,7 +130,7 @@ class Staging:
                 "OR NOT EXISTS (SELECT 1 FROM frontier WHERE frontier.address = staged.address)"
             )
             self.db.execute("UPDATE frontier SET routes = 0")
-            self.db.execute("DELETE FROM ranks")
+            self.db.define("DELETE FROM ranks; DELETE FROM offered; DELETE FROM hinted")
             # The run's time is that of its oldest observation, which may have just been dropped.
             sql = "SELECT MIN(observed_at) FROM evidence WHERE id >= ? AND observed_at > ?"
             self.head = replace(self.head, started_at=self.db.value(sql, fresh) or now)
@@ -225,6 +226,7 @@ class Staging:
             self.db.insert("staged", SIGHTING, sightings)
             self.db.insert("listings", "request, evidence", listings, "ON CONFLICT DO NOTHING")
             self.frontier.write()
+            self.hints.write()
         self._flushed_at = time.monotonic()
 
     def index(self) -> None:

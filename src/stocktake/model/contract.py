@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 
 from stocktake.model.alerts import Alert
 from stocktake.model.coverage import Count, Coverage, OverlapCheck, SentinelCheck, Share
+from stocktake.model.freshness import Freshness
 
 Moment = Annotated[datetime, Meta(tz=True)]
 
@@ -62,6 +63,7 @@ class Contract(Struct, frozen=True, kw_only=True):
     access: Access | None = None  # None for rows from another collector
     overlap_check: OverlapCheck
     coverage: Coverage
+    freshness: Freshness | None = None  # None without hints
     fields: dict[str, FieldTerms] = field(default_factory=dict)
     sentinels: SentinelCheck | None = None
     alerts: tuple[Alert, ...] = ()  # standing
@@ -72,6 +74,8 @@ class Contract(Struct, frozen=True, kw_only=True):
     floor: Share | None = None
     segment_floor: Share | None = None
     field_floor: Share = 0.95
+    current_floor: Share | None = None  # as are the next, only with hints
+    max_page_age: str | None = None
     min_routes: int = 2
     max_age: str = "8d"
     cadence: str | None = None

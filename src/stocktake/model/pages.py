@@ -33,6 +33,7 @@ class Listing(Struct):
     rows: int = 0  # rows matched, those with no id included
     passed_over: list[str] = field(default_factory=list)  # links of rows that `match` left out
     links: list[str] = field(default_factory=list)  # item addresses, absolute and canonical
+    hints: list[str] = field(default_factory=list)  # of the links, if the route has a `hint`
     readings: list[Reading] = field(default_factory=list)  # the fields that rows carry
     encoded: tuple[list[str], list[bytes]] | None = None  # in their place, once only to be stored
     reading_links: list[str] = field(default_factory=list)  # each reading's link, if rows link

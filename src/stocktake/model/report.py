@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from stocktake.model.alerts import Alert
 from stocktake.model.coverage import Coverage
+from stocktake.model.freshness import Freshness
 from stocktake.model.notebook import html_table
 from stocktake.model.routes import RouteOutcome
 
@@ -26,6 +27,7 @@ class ItemCounts(Struct):
     unread: int = 0  # listed addresses that have never given an item
     dead_links: int = 0
     not_items: int = 0
+    skipped: int = 0  # listed, and not seen: their hints spared their pages
 
 
 class FieldCounts(Struct):
@@ -35,6 +37,7 @@ class FieldCounts(Struct):
     held: int = 0
     coverage: float | None = None  # None when the field was due for no item
     reasons: dict[str, int] = field(default_factory=dict)
+    skipped: int = 0  # on a hint. They count towards `coverage`, and `freshness` answers for them
 
 
 class Trend(Struct):
@@ -58,6 +61,7 @@ class Report(Struct, kw_only=True):
     fields: dict[str, FieldCounts] = field(default_factory=dict)
     routes: dict[str, RouteOutcome] = field(default_factory=dict)
     coverage: Coverage | None = None  # None for a run that lists nothing, such as a retry
+    freshness: Freshness | None = None  # None unless the run collected by a route with a hint
     trend: Trend = field(default_factory=Trend)
     alerts: list[Alert] = field(default_factory=list)
     notices: list[Alert] = field(default_factory=list)
@@ -78,6 +82,7 @@ class Report(Struct, kw_only=True):
             share = self.coverage.completeness
             low = f", at least {int(share.low * 1000) / 10:g}%" if share else ""
             notes.append(f"Completeness: {self.coverage.grade}{low}.")
+        notes += [self.freshness.statement] if self.freshness else []
         notes += [f"Alert: {alert.message} {alert.next_step}" for alert in self.alerts]
         notes += [f"Notice: {notice.message}" for notice in self.notices]
         return html_table(("field", *columns), rows, *notes)
@@ -89,3 +94,5 @@ class Progress(Struct, frozen=True):
     listed: int
     pages_read: int
     pages_failed: int
+    pages_left: int = 0  # known once the routes have been walked
+    seconds_left: float = 0.0  # for those, at the pace that `rate` and robots.txt allow

@@ -118,7 +118,11 @@ class Cases:
         for item in items.values():
             sightings[item.key] += job.staging.diff.twin(item, source)
         complete = self.run.listings_complete
-        return [merge(key, items.get(key), sightings[key], volatile, complete) for key in keys]
+        cases = [merge(key, items.get(key), sightings[key], volatile, complete) for key in keys]
+        for seen in cases if source.has_hints else ():
+            if seen.item and seen.is_page_skipped:
+                seen.skipped = job.ledger.presence.whole.profile_of(seen.item.number)
+        return cases
 
 
 def gate(
@@ -190,6 +194,7 @@ def commit(job: Job, collected: Collected, memory: Memory, report: Report) -> No
     refresh_views(ledger.db, ledger.source)
     retention.keep_unread_pages(ledger, run, now)
     if collected.kind == "collect":
+        staging.hints.keep()
         retention.forget_addresses(ledger)
     if collected.full:
         retention.drop_pages(ledger, now - duration(ledger.source.archive.keep), now)

@@ -76,6 +76,7 @@ def assess(
         items=counts.items,
         fields=counts.fields(),
         routes=collected.routes,
+        freshness=collected.freshness,
     )
     judged = report.fields
     if not run.full:  # a retry asks only for the worst pages, so its coverage is not the catalog's

@@ -2,6 +2,7 @@
 
 from stocktake.decide.revert import take_back
 from stocktake.ledger import Ledger
+from stocktake.ledger.hints import forget_hints
 from stocktake.ledger.history import changed_in, past_of
 from stocktake.ledger.recovered import forget_recovered
 from stocktake.model.errors import UsageError
@@ -43,6 +44,7 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
     was_verdict = unsettle(ledger, memory, reverted, parsers)
     if any((rules, was_verdict, counts.values, counts.statuses, counts.recovered, counts.verdicts)):
         counts.run = latest + 1
+        forget_hints(ledger.db)
         ledger.remember(memory, counts.run)
         ledger.runs.add_by_hand("revert", ledger.source.name, now)
     return counts

@@ -67,6 +67,10 @@ class Source(Table, frozen=True, kw_only=True):
         implied = [] if self.item.key in self.fields else [self.item.key]
         return [*implied, *self.fields]
 
+    @property
+    def has_hints(self) -> bool:
+        return any(route.hint for route in self.routes.values())
+
 
 def check_field(source: Source, name: str | None) -> None:
     if name is not None and name not in source.columns:

@@ -14,8 +14,10 @@ class Contract(Table, frozen=True, kw_only=True):
     floor: float | None = None
     field_floor: float = 0.95
     segment_floor: float | None = None
+    current_floor: float = 0.98
     min_routes: Annotated[int, Meta(ge=1)] = 2
-    max_age: str = "8d"
+    written_max_age: str | None = field(default=None, name="max_age")
+    written_max_page_age: str | None = field(default=None, name="max_page_age")
     cadence: str | None = None
     remedy: str | None = None
     rough_size: Annotated[int, Meta(ge=1, le=MAX_ID)] | None = None
@@ -23,10 +25,21 @@ class Contract(Table, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         check_duration("max_age", self.max_age)
-        for key in "floor", "field_floor", "segment_floor":
+        check_duration("max_page_age", self.max_page_age)
+        for key in "floor", "field_floor", "segment_floor", "current_floor":
             share = getattr(self, key)
             if share is not None and not 0 <= share <= 1:
                 raise Mistake(key, f"{share:g} is not a share from 0 to 1. For 95%, write 0.95.")
+
+    @property
+    def max_age(self) -> str:
+        return "8d" if self.written_max_age is None else self.written_max_age
+
+    @property
+    def max_page_age(self) -> str:
+        """The longest that a hint may spare a page. Whoever states `max_age` means this too."""
+        written = self.written_max_page_age, self.written_max_age
+        return next((span for span in written if span is not None), "30d")
 
 
 class Probe(Table, frozen=True, kw_only=True):

@@ -67,6 +67,7 @@ class Route(Table, frozen=True, kw_only=True):
     form: dict[str, Any] | None = None
     items: str | None = None
     link: str | None = None
+    hint: str | tuple[str, ...] | None = None  # in a row; for a sitemap, "lastmod"
     total: str | TotalSelector | None = None
     next: str | None = None
     cursor: str | None = None
@@ -110,6 +111,17 @@ class Route(Table, frozen=True, kw_only=True):
             raise Mistake("form", "a request has one body, `json` or `form`. Remove one.")
         if self.next and self.cursor:
             raise Mistake("cursor", "a route pages by `next` or by `cursor`. Remove one.")
+        if self.hint is not None:
+            self._check_hint()
+
+    def _check_hint(self) -> None:
+        if self.file or self.list_only or not (self.link or self.sitemap):
+            problem = "spares item pages, so it belongs to a sitemap or a listing that has a `link`"
+            raise Mistake("hint", f"{problem} and is not `list_only`. Remove it.")
+        if self.sitemap and self.hint != "lastmod":
+            raise Mistake("hint", 'a sitemap has only one. Write hint = "lastmod".')
+        if not self.hint or (self.url and self.hint == "lastmod"):
+            raise Mistake("hint", 'write a selector for a part of the row, such as "span.price".')
 
     @property
     def address(self) -> str:

@@ -4,8 +4,8 @@ A gate is a subclass of `gate.Gate` in a file of this package. It needs no other
 """
 
 import pkgutil
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Set
 from importlib import import_module
 from typing import Any
 
@@ -30,7 +30,7 @@ from stocktake.decide.merge import Seen, segment_of
 from stocktake.model.alerts import Alert
 from stocktake.model.items import Confirmation, Hold, Item, Profile
 from stocktake.model.memory import ChangeRate, Memory, Parser
-from stocktake.model.observation import Unknown
+from stocktake.model.observation import Layout, Unknown
 from stocktake.model.report import FieldCounts
 from stocktake.source import Source
 
@@ -84,22 +84,39 @@ class Gates:
         self._of_items = _with_own("count_item", self._all)
         self._counting = {n: _with_own("count", f.gates) for n, f in self.fields.items()}
         self._of_layouts = {n: [g for g in c if g.reads_layouts] for n, c in self._counting.items()}
+        self._skipped: Counter[tuple[str, Layout | None, frozenset[str]]] = Counter()
         self._shut: dict[str, list[Gate]] = {}
         self._held: defaultdict[tuple[str, str, bool], Held] = defaultdict(Held)
 
     def count_unchanged(self, profile: Profile, count: int) -> None:
-        for name in self.fields.keys() - dict(profile.gaps):
-            self.fields[name].observed[profile.segment] += count
+        names = self.fields.keys() - dict(profile.gaps)
+        self._count_unchanged(profile.segment, profile.layout, names, count)
+
+    def _count_unchanged(
+        self, segment: str, layout: Layout | None, names: Set[str], count: int
+    ) -> None:
+        for name in self.fields.keys() & names:
+            self.fields[name].observed[segment] += count
             for gate in self.fields[name].gates:
-                gate.count_unchanged(profile.segment, profile.layout, count)
+                gate.count_unchanged(segment, layout, count)
 
     def count(self, key: str, item: Item | None, seen: Seen) -> None:
         item = item or Item(key, {})
+        if seen.skipped:
+            self._count_skipped(item, seen, seen.skipped)
+            if not seen.best:
+                return
         for gate in self._of_items:
             gate.count_item(item, seen)
         if seen.unknown or seen.failed or item.flags:
             self._count_irregular(item, seen)
         self._count_values(item, seen)
+
+    def _count_skipped(self, item: Item, seen: Seen, stored: Profile) -> None:
+        """As unchanged. Else the few pages that changed would pass for most of the catalog."""
+        shown = {self._source.item.key, *seen.values} if seen.best else ()
+        unchanged = frozenset(item.values).difference(shown)
+        self._skipped[stored.segment, stored.layout, unchanged] += 1
 
     def _count_values(self, item: Item, seen: Seen) -> None:
         accepted, segment = item.values, item.segment
@@ -138,6 +155,8 @@ class Gates:
         return Change(name, previous, value, ratio(previous, value), segment, earlier, item, seen)
 
     def judge(self) -> None:
+        for alike, count in self._skipped.items():
+            self._count_unchanged(*alike, count)
         for name, field in self.fields.items():
             field.lapsed = {
                 c for c, n in field.held.items() if field.recovered[c] >= NEARLY_ALL * n
