@@ -80,7 +80,9 @@ class PageQueue:
         due, hinted = [], self._staging.hints.among(address for address, _ in taken)
         for address, known in taken:
             rules = known and (known.salt, known.requester)
-            is_fresh = address not in hinted and rules == (reader.packer.salt, reader.requester)
+            is_fresh = (
+                known and address not in hinted and rules == (reader.packer.salt, reader.requester)
+            )
             is_fresh = known and is_fresh and known.read_at > oldest and not reader.reads_headers
             if is_fresh and not is_page_due(items[address], reader.extractor.page_fields, oldest):
                 self._staging.add_visit(Visit(address, "not_due"))

@@ -70,10 +70,10 @@ class Digest(Struct, kw_only=True):
 
 
 def news_of(
-    source: Source, period: Period, batches: Iterable[list[ExportRow]], now: float
+    source: Source, period: Period, batches: Iterable[list[ExportRow]], oldest: float
 ) -> Iterator[News]:
     """`batches` has the gone items too."""
-    for row, offer in offers_in(source, batches, now):
+    for row, offer in offers_in(source, batches, oldest):
         yield from period.news(offer)
         if row.status in ("live", "unseen") and not offer.confirmed:
             yield _unchecked(row, offer)

@@ -97,11 +97,11 @@ def line(kind: Kind, offer: Offer, note: str | None = None, url: str | None = No
 
 
 def my_prices(
-    source: Source, batches: Iterable[list[ExportRow]], now: float
+    source: Source, batches: Iterable[list[ExportRow]], oldest: float
 ) -> Iterator[tuple[Offer, Any, bool | None]]:
     """Each offer, my price for it, and whether it is under that. None if that is not known."""
     if field := Roles.of(source).my_price:
-        for row, offer, mine in offers_in(source, batches, now, field):
+        for row, offer, mine in offers_in(source, batches, oldest, field):
             # My price in an item's own row is in that item's currency, unless it names another.
             (currency,) = currencies(source, field, [row])
             is_known = offer.confirmed and field not in row.unknown

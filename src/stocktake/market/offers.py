@@ -61,14 +61,25 @@ class Roles(Struct, frozen=True):
         )
 
 
+def confirmed_since(source: Source, ran_at: float, now: float) -> float:
+    """The earliest sighting that confirms an offer. `ran_at` is the time of the latest full run.
+
+    While that run is recent, its audit answers for the pages that their hints spared.
+    """
+    oldest = now - duration(source.contract.max_age)
+    if source.has_hints and ran_at >= oldest:
+        return min(oldest, ran_at - duration(source.contract.max_page_age))
+    return oldest
+
+
 def offers_in(
-    source: Source, batches: Iterable[list[ExportRow]], now: float, *also: str
+    source: Source, batches: Iterable[list[ExportRow]], oldest: float, *also: str
 ) -> Iterator[tuple[Any, ...]]:
-    """Each row, its offer, and the values of the fields in `also`."""
+    """Each row, its offer, and the values of the fields in `also`. See `confirmed_since`."""
     roles = Roles.of(source)
     wanted = [roles.title, roles.price, roles.currency, roles.availability, roles.url, *also]
     names = list(dict.fromkeys([source.columns[0], *filter(None, wanted)]))
-    reader, oldest = ValueReader(source, names), now - duration(source.contract.max_age)
+    reader = ValueReader(source, names)
     needed = {roles.price, roles.currency, roles.availability}
     for batch in filter(None, batches):
         read: dict[str | None, Sequence[Any]] = dict(zip(names, reader.cells(batch), strict=True))

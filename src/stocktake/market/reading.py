@@ -10,7 +10,7 @@ from stocktake.ledger.runs import Moment
 from stocktake.market.compare import Codes, codes_of
 from stocktake.market.digest import news_of
 from stocktake.market.news import News, Period, my_prices
-from stocktake.market.offers import Offer, Roles, offers_in
+from stocktake.market.offers import Offer, Roles, confirmed_since, offers_in
 from stocktake.model.errors import UsageError
 from stocktake.source import Source
 from stocktake.source.catalog import check_field
@@ -22,6 +22,11 @@ def is_gtin(source: Source, field: str) -> bool:
     return field in source.fields and source.fields[field].type == "gtin"
 
 
+def _oldest(ledger: Ledger, now: float) -> float:
+    latest = ledger.runs.latest_full()
+    return confirmed_since(ledger.source, latest.seen_at if latest else 0, now)
+
+
 def coded_offers(
     ledger: Ledger, on: str, as_gtin: bool, now: float
 ) -> Iterator[tuple[Offer, Codes]]:
@@ -30,7 +35,7 @@ def coded_offers(
     if not Roles.of(source).price:
         raise UsageError(f'{source.name} has no price to compare. Give a field type = "price".')
     is_spelled = is_gtin(source, on)
-    for _, offer, value in offers_in(source, ledger.export(), now, on):
+    for _, offer, value in offers_in(source, ledger.export(), _oldest(ledger, now), on):
         # A value that was accepted before the field became a GTIN may have any spelling.
         is_code = is_spelled and type(value) is str and len(value) == 14
         yield offer, (value,) if is_code else codes_of(value, as_gtin)
@@ -56,8 +61,9 @@ def period_news(ledger: Ledger, since: Moment, now: float) -> tuple[Period, list
     # The first run's items are not news.
     runs = range(max(ledger.runs.since(since), 1) + 1, ledger.runs.latest() + 1)
     period = Period(Roles.of(source), chain.from_iterable(changes_of(ledger, run) for run in runs))
-    lines = list(news_of(source, period, ledger.export(everything=True), now))
-    own = my_prices(source, ledger.export(), now)
+    oldest = _oldest(ledger, now)
+    lines = list(news_of(source, period, ledger.export(everything=True), oldest))
+    own = my_prices(source, ledger.export(), oldest)
     lines += [period.undercut(offer, mine) for offer, mine, is_under in own if is_under]
     for address, _ in chain.from_iterable(ledger.items.unread()):
         unread = News(kind="unchecked", source=source.name, key=address, url=address)

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from stocktake.market.digest_forms import money
 from stocktake.market.news import is_amount, my_prices
-from stocktake.market.offers import Roles, is_for_sale
+from stocktake.market.offers import Roles, confirmed_since, is_for_sale
 from stocktake.model.results import Change, ExportRow
 from stocktake.model.text import value_text
 from stocktake.source import Source
@@ -43,8 +43,8 @@ def undercuts(
 ) -> tuple[list[str], dict[str, Decimal]]:
     """The lines to send, and the prices told after them. A price is told once, or if it falls."""
     rules = [watch for watch in source.alerts.watch if watch.when == "under"]
-    lines, prices = [], {}
-    for offer, mine, is_under in my_prices(source, batches, now) if rules else ():
+    lines, prices, oldest = [], {}, confirmed_since(source, now, now)
+    for offer, mine, is_under in my_prices(source, batches, oldest) if rules else ():
         key, price = offer.key, Decimal(offer.price or 0)
         if is_under is None and key in told:
             prices[key] = told[key]  # a day without a look is not a day above my price
