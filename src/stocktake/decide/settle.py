@@ -197,8 +197,8 @@ class _Settling:
             self.flags.confirmed[name] = confirmation
         if isinstance(stop, Hold):
             self.flags.held[name] = stop
-        elif name in self.was.held and self.judge.gates.keeps(name, self.was.held[name]):
-            self.flags.held[name] = self.was.held[name]
+        elif (hold := self.was.held.get(name)) and self.item.status not in RETIRED:
+            self.flags.held |= {name: hold} if self.judge.gates.keeps(name, hold) else {}
 
     def _record_unknown(self, name: str, why: Unknown) -> None:
         seen, entry = self.seen, self.entry

@@ -41,7 +41,7 @@ def revert_run(ledger: Ledger, reverted: int, now: float) -> Reverted:
             memory.held_scope_version = memory.scope_version
         memory.parsers, memory.places = rules.parsers, rules.places
         memory.scope_version = rules.scope_version
-    was_verdict = unsettle(ledger, memory, reverted, parsers)
+    was_verdict = kind in ("review", "revert") and unsettle(ledger, memory, reverted, parsers)
     if any((rules, was_verdict, counts.values, counts.statuses, counts.recovered, counts.verdicts)):
         counts.run = latest + 1
         forget_hints(ledger.db)

@@ -153,9 +153,7 @@ def _waiting(ledger: Ledger, memory: Memory) -> set[tuple[str, str]]:
 
 def unsettle(ledger: Ledger, memory: Memory, run: int, accepted: Mapping[str, Parser]) -> bool:
     """Undoes in `memory` what a verdict did, once its items are. `accepted` were its parsers."""
-    settled = ledger.note(f"verdict {run}", Settled)
-    if settled is None or settled == Settled():
-        return False
+    settled = ledger.note(f"verdict {run}", Settled) or Settled()
     ledger.keep_note(f"verdict {run}", Settled())
     for name, gate, lesson in settled.lessons:
         known = memory.lessons.get(name, {}).get(gate, [])
@@ -165,13 +163,13 @@ def unsettle(ledger: Ledger, memory: Memory, run: int, accepted: Mapping[str, Pa
         if name in accepted and accepted[name] != memory.parsers.get(name):
             memory.held_parsers[name] = accepted[name]
     waiting = _waiting(ledger, memory)
-    parts = {part.id: part for part in parts_of(memory.alerts)}
+    parts = {p.id: p for p in parts_of(memory.alerts) if held_subject(p) in (None, *waiting)}
     for part in settled.alerts:
         if held_subject(part) in waiting or memory.accepted_alerts.pop(part.id, None) is not None:
             parts.setdefault(part.id, part)
     memory.alerts = joined(parts.values())
     memory.notices = joined(part for part in parts_of(memory.notices) if part.id not in parts)
-    return True
+    return settled != Settled()
 
 
 def _add(
