@@ -29,6 +29,7 @@ from stocktake.source.secrets import Secrets
 MOST_TRIED, _SAMPLE = 100, 10
 _NAMES_A_SHOP = re.compile(r"shop|store|rival|competitor|retailer|seller|site", re.IGNORECASE)
 _PRICE = re.compile(r"price|preis|prix|precio|prezzo|prijs|pris|preço|cena", re.IGNORECASE)
+_VARIANTS = ". Each size or colour is an item, and has its page's row of the list"
 _OF_THE_PAGE = ("url", "sku", "gtin", "title", "price", "currency", "availability")
 
 
@@ -63,6 +64,7 @@ async def draft_list(
             _write(outline, file)
             read = len(set(shops[file].addresses) - unread.keys())
             sources[str(file)] = f"{some(read, 'page')}, with {', '.join(outline.fields)}"
+            sources[str(file)] += _VARIANTS * ("variants" in outline.item)
     requests = sum(outline.requests for outline in outlines.values())
     return {"sources": sources, "unread": unread, "requests": requests}
 
