@@ -40,6 +40,7 @@ def watch(job, skus, more=""):
         ("list.txt", f"# rivals\r\n<{A}>\r\n- {B}"),
         ("list.csv", f'URL\n"{A}"\n"{B}"\n'),
         ("list.csv", f'sku,image,link\n1,https://a.example/1.jpg,"{A}"\n2,,"{B[8:]}"\n'),
+        ("list.csv", f'sku,link\n1,"{A}"\n  \n2,"{B}"\n'),
         ("list.tsv", f"Rivals\n\n1\t{A}\n2\t{B}\n"),
         ("list.json", json.dumps([A, B])),
         ("list.jsonl", f'{{"url": "{A}"}}\n{{"url": "{B}"}}\n'),

@@ -50,7 +50,7 @@ def separator_of(lines: Sequence[str], names: Names | None = None) -> str | None
 
     def fit(mark: str) -> tuple[int, bool]:
         rows = [cells for _, cells in rows_of(lines, mark)]
-        widths = [len(cells) for cells in rows if not isinstance(cells, BadRow) and cells]
+        widths = [len(row) for row in rows if not isinstance(row, BadRow) and not is_blank(row)]
         body = widths[len(widths) // 3 :]  # below any title
         splits = sum(width > 1 for width in body) > 0.8 * len(body)
         return find_header(rows[:HEADER_ROWS], names)[0] if names else 0, splits
