@@ -124,14 +124,9 @@ def explain(ledger: Ledger, key: str, names: Sequence[str], as_of: int | None) -
     told = [event for one in past for name in names if (event := _event(one, name, prices))]
     item = ledger.items.get([key])[key] if as_of in (None, latest) else None
     told += [event for name in names for event in _recovered(ledger, past, name, as_of or latest)]
-    taken = {(event.run, event.field) for event, _ in told}
     for name in names:
         confirmed = _confirmation(ledger, past[-1], item, name, as_of)
-        if (
-            confirmed
-            and confirmed[0] > _last_written(told, name)
-            and (confirmed[0], name) not in taken
-        ):
+        if confirmed and _is_untold(told, name, confirmed[0]):
             told.append((_unchanged(past[-1], confirmed[0], name, prices), confirmed[1]))
     _attach_evidence(ledger, told)
     order = {name: at for at, name in enumerate(names)}
@@ -165,8 +160,10 @@ def _recovered(
         previous = value
 
 
-def _last_written(told: Sequence[tuple[Observed, int | None]], name: str) -> int:
-    return max((e.run for e, _ in told if e.field == name and e.decision == "changed"), default=0)
+def _is_untold(told: Sequence[tuple[Observed, int | None]], name: str, run: int) -> bool:
+    """Whether a field's confirmation in this run adds to what its events say."""
+    own = [event for event, _ in told if event.field == name]
+    return not any(e.run == run or (e.run > run and e.decision == "changed") for e in own)
 
 
 def _unchanged(past: Past, run: int, name: str, prices: _Prices) -> Observed:
