@@ -15,6 +15,7 @@ from stocktake.api.loop import run_sync
 from stocktake.draft.arguments import is_list, web_address
 from stocktake.draft.outline import Outline
 from stocktake.model.errors import UsageError
+from stocktake.model.freshness import Cost
 from stocktake.model.http import Response
 from stocktake.model.observation import Reason, Value
 from stocktake.source import Source, load_source
@@ -35,6 +36,7 @@ class Draft(Struct, omit_defaults=True):
     routes: list[str] = field(default_factory=list)
     platform: str | None = None
     requests: int = 0
+    cost: Cost | None = None  # of a source that reads item pages
     # From a list of addresses, where `source` is their folder:
     sources: dict[str, str] = field(default_factory=dict)  # file -> what became of it
     unread: dict[str, str] = field(default_factory=dict)  # address or cell -> why
@@ -101,7 +103,8 @@ async def init_async(
     outline.drop_foreign_variables()
     written = _write(outline, output, secrets) if outline.fields or outline.preset else None
     found = outline.values, outline.next_url, list(map(secrets.hide, outline.notes))
-    return Draft(written, "ok", *found, outline.route_names, outline.platform, outline.requests)
+    site = outline.route_names, outline.platform, outline.requests, outline.cost
+    return Draft(written, "ok", *found, *site)
 
 
 def schema() -> dict[str, Any]:

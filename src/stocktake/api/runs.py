@@ -113,7 +113,7 @@ class _Watch:
 
     def __init__(self, show: Callable[[Progress], None] | None) -> None:
         self._show, self._shown_at, self._lock = show, 0.0, threading.Lock()
-        self._counts: dict[str, tuple[int, ...]] = {}
+        self._latest: dict[str, Progress] = {}
         self._deciding = threading.Semaphore(_DECIDING)
 
     @contextmanager
@@ -122,11 +122,12 @@ class _Watch:
             if now.stage == "deciding":
                 turn.enter_context(self._deciding)
             with self._lock:
-                self._counts[name] = astuple(now)[1:5]
+                self._latest[name] = now
                 if self._show and time.monotonic() - self._shown_at > 0.1:
                     self._shown_at = time.monotonic()
-                    totals = map(sum, zip(*self._counts.values(), strict=True))
-                    self._show(Progress("collecting", *totals))
+                    _, *counts, seconds = zip(*map(astuple, self._latest.values()), strict=True)
+                    whole = Progress("collecting", *map(sum, counts))
+                    self._show(replace(whole, seconds_left=max(seconds)))
 
         with ExitStack() as turn:
             yield note

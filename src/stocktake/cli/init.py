@@ -125,7 +125,9 @@ def _show(draft: Draft, live: bool) -> None:
         from stocktake.cli.show_preview import show_preview
 
         out.print()
-        show_preview(out, preview(draft.source, items=3, requests=2))
+        trial = preview(draft.source, items=3, requests=2)
+        trial.cost = None if draft.cost else trial.cost  # the notes have a better one
+        show_preview(out, trial)
         out.print(f"\nNext: stocktake run {plain(shell_word(draft.source))}", style="cyan")
 
 

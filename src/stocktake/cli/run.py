@@ -16,6 +16,9 @@ from stocktake.cli.options import db_option, json_option, sources_argument
 from stocktake.cli.outcome import status_of, tell
 from stocktake.model.errors import StocktakeError
 from stocktake.model.report import Progress
+from stocktake.model.text import span_text
+
+_WORTH_SAYING = 10  # seconds
 
 
 @click.command("run")
@@ -85,9 +88,9 @@ def stop_on_signals() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[Progress], None] | None]:
+def _progress() -> Iterator[Callable[[Progress], None]]:
     if not sys.stderr.isatty():
-        yield None
+        yield _forecast()
         return
     from stocktake.cli.text import console
 
@@ -97,6 +100,24 @@ def _progress() -> Iterator[Callable[[Progress], None] | None]:
             pages = f", {now.pages_read:,} pages read" if now.pages_read else ""
             failed = f", {now.pages_failed:,} failed" if now.pages_failed else ""
             counts = f"{now.requests:,} requests, {now.listed:,} listed{pages}{failed}"
-            status.update(f"{now.stage.capitalize()}: {counts}")
+            left = f"; {_left(now)}" if now.seconds_left >= 1 else ""
+            status.update(f"{now.stage.capitalize()}: {counts}{left}")
 
         yield show
+
+
+def _left(now: Progress) -> str:
+    return f"{now.pages_left:,} pages to fetch, {span_text(now.seconds_left)} at the allowed pace"
+
+
+def _forecast() -> Callable[[Progress], None]:
+    """For a log: one line whenever a long stretch of pages begins."""
+    before = 0
+
+    def show(now: Progress) -> None:
+        nonlocal before
+        if now.pages_left > before and now.seconds_left >= _WORTH_SAYING:
+            click.echo(f"{_left(now)}.", err=True)
+        before = now.pages_left
+
+    return show

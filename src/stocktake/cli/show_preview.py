@@ -5,6 +5,7 @@ from rich.text import Text
 
 from stocktake.cli.show_routes import show_routes
 from stocktake.cli.text import plain, shown, table
+from stocktake.freshness.cost import in_words
 from stocktake.model.observation import Unknown
 from stocktake.model.preview import Preview, PreviewItem
 from stocktake.model.text import some
@@ -39,6 +40,8 @@ def show_preview(console: Console, preview: Preview) -> None:
             claim = "" if outcome.claimed is None else f", of {outcome.claimed:,} that it claims"
             start_of = f"in its first {some(outcome.requests, 'request')}"
             console.print(f"{plain(name)}: {some(outcome.found, 'item')} {start_of}{claim}")
+    if preview.cost:
+        console.print(in_words(preview.cost))
 
 
 def _cell(preview: Preview, item: PreviewItem, name: str) -> Text:

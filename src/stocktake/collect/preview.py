@@ -2,23 +2,30 @@
 
 import asyncio
 from functools import partial
+from math import ceil, inf
+
+from msgspec.structs import replace
 
 from stocktake.collect.listings import fetch_listing, read_listing, walk
 from stocktake.collect.reader import Reader
 from stocktake.collect.redaction import hidden
 from stocktake.discover import Ask, Planner
 from stocktake.fetch import Fetcher
+from stocktake.freshness.choice import page_span
+from stocktake.freshness.cost import cost_of
+from stocktake.model.freshness import Cost
 from stocktake.model.http import Request, Response
 from stocktake.model.observation import Reading, Unknown
 from stocktake.model.pages import Listing
 from stocktake.model.preview import Preview, PreviewItem, PreviewRoute
+from stocktake.model.text import some
 
 
 class _Route:
     def __init__(self, reader: Reader, fetcher: Fetcher, name: str, planner: Planner) -> None:
         self._reader, self._fetcher, self.name, self.planner = reader, fetcher, name, planner
-        self.sent = 0
-        self.stopped_early = False
+        self.sent = self.links = self.hints = 0
+        self.spec, self.stopped_early = reader.source.routes[name], False
         self.failure: Unknown | None = None
         self.rows: list[tuple[Reading | None, str | None]] = []  # with their links
 
@@ -33,13 +40,45 @@ class _Route:
         self.sent += 1
         read = partial(read_listing, self._reader.extractor, self.name, ask)
         reply, listing = await fetch_listing(self._fetcher, ask, read)
+        self.links += len(listing.links)
+        self.hints += sum(map(bool, listing.hints))
         if not self.planner.found:
             self.failure = listing.failure
-        if not self._reader.source.routes[self.name].list_only:
+        if not self.spec.list_only:
             beside = dict(zip(listing.reading_links, listing.readings, strict=False))
             self.rows += [(beside.get(link), link) for link in listing.links[:items]]
             self.rows += [] if listing.links else [(row, None) for row in listing.readings[:items]]
         return reply, listing
+
+    @property
+    def lacks_hint(self) -> bool:
+        return bool(self.spec.hint and self.links and not self.hints)
+
+    def blank_hint(self) -> str:
+        return f"The route {self.name} shows its `hint` on none of {some(self.links, 'row')}."
+
+    def size(self) -> tuple[int, int, bool]:
+        """Its items and its requests, and whether there may be more."""
+        outcome = self.planner.outcome()
+        if not (self.stopped_early and outcome.found and outcome.claimed):
+            return outcome.found, outcome.requests, self.stopped_early
+        requests = min(ceil(outcome.claimed * self.sent / outcome.found), self.spec.budget or inf)
+        is_counted = outcome.claim_exact or outcome.claim_approximate
+        return outcome.claimed, int(requests), not is_counted
+
+
+def _cost(reader: Reader, routes: list[_Route], interval: float) -> Cost | None:
+    """Routes are taken to list the same pages, as far as they can."""
+    listing = pages = hinted = 0
+    is_least = False
+    for route in routes:
+        items, requests, may_be_more = route.size()
+        listing, is_least = listing + requests, is_least or may_be_more
+        if route.links and not route.spec.list_only:
+            pages, hinted = max(pages, items), max(hinted, items * bool(route.hints))
+    span = page_span(reader.source, reader.extractor.page_fields)
+    cost = cost_of(listing, pages, hinted, reader.source.contract, span, interval)
+    return replace(cost, is_least=is_least) if any(r.planner.found for r in routes) else None
 
 
 async def preview_source(reader: Reader, items: int, requests: int) -> Preview:
@@ -58,7 +97,8 @@ async def preview_source(reader: Reader, items: int, requests: int) -> Preview:
         fields=source.columns,
         required=[name for name, spec in source.fields.items() if spec.required],
         requests=fetcher.requests,
-        notices=fetcher.notices(),
+        notices=fetcher.notices() + [route.blank_hint() for route in routes if route.lacks_hint],
+        cost=_cost(reader, routes, fetcher.client.interval),
         items=[item for found in read for item in found][:items],
         routes={
             route.name: PreviewRoute(route.planner.outcome(), route.stopped_early, route.failure)

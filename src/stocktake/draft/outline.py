@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from stocktake.model.freshness import Cost
 from stocktake.model.observation import Unknown, Value
 from stocktake.source import load_source
 
@@ -24,6 +25,7 @@ class Outline:
     next_url: str | None = None
     platform: str | None = None
     requests: int = 0
+    cost: Cost | None = None
 
     def tables(self, name: str) -> dict[str, Any]:
         head = {"name": name, "scope": self.scope, "preset": self.preset, "http": self.http}

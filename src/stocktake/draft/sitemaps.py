@@ -23,6 +23,7 @@ _T = TypeVar("_T")
 class Sitemap:
     url: str
     addresses: list[str] = field(default_factory=list)
+    modified: dict[str, str] = field(default_factory=dict)  # `lastmod` by address, or ""
     files: list[str] = field(default_factory=list)  # those that its indexes name
     whole: bool = True  # every file that may hold items was read
     others: list[str] = field(default_factory=list)  # sitemaps of the site that it doesn't include
@@ -64,7 +65,8 @@ async def read_sitemap(visit: Visit, root: str) -> Sitemap | None:
             break
         # The last file as well as the first, since they are often sorted by age or by kind.
         response = await visit.get(waiting.pop(-1 if sitemap.addresses else 0))
-        listing = read_route(response, {"sitemap": root})
+        listing = read_route(response, {"sitemap": root, "hint": "lastmod"})
+        sitemap.modified.update(zip(listing.links, listing.hints, strict=True))
         sitemap.addresses += listing.links
         sitemap.files += listing.follow
         sitemap.whole &= listing.failure is None

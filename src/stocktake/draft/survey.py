@@ -10,6 +10,7 @@ from urllib.parse import urljoin
 from stocktake.draft import caps, paging
 from stocktake.draft.endpoints import read_reply, survey_endpoint
 from stocktake.draft.feeds import draft_feed
+from stocktake.draft.hints import add_hints
 from stocktake.draft.items import draft_fields, is_item
 from stocktake.draft.listings import is_whole_catalog
 from stocktake.draft.menus import follow_selector
@@ -89,6 +90,7 @@ async def _survey_pages(
         outline.scope = f"Every item listed at {opening.url}"
         outline.notes.append(f"The scope is this one listing. For the whole site, give {home}")
         await _add_listing(visit, outline, narrowed[0], pages)
+        add_hints(outline, narrowed[0], None, visit.fetcher.client.interval)
         return
     listing = max(found[::-1], key=lambda one: (one.is_whole, one.size), default=None)
     if listing is None:
@@ -98,6 +100,7 @@ async def _survey_pages(
     else:
         _follow_menu(outline, opening, found, listing)
     await _add_sitemap(visit, outline, sitemap, pages, listed)
+    add_hints(outline, listing, sitemap, visit.fetcher.client.interval)
 
 
 async def _add_listing(

@@ -41,7 +41,20 @@ def most_sampled(items: int, floor: float) -> int:
     return min(items, first * int(_GROWTH ** (LOOKS - 1)))
 
 
-def passes(counts: Freshness, floor: float) -> bool:
+def next_size(counts: Freshness, floor: float) -> int | None:
+    """To which the sample is to grow. None once it has passed, or has had its last look."""
+    if counts.sampled and _passes(counts, floor):
+        return None
+    sizes = sample_sizes(counts.eligible, counts.items, floor)
+    return next((size for size in sizes if size > counts.sampled), None)
+
+
+def verdict(counts: Freshness, floor: float) -> Freshness:
+    """After the last look. If it is not `trusted`, every skipped page has to be fetched."""
+    return stated(counts if _passes(counts, floor) else replace(counts, skipped=0, trusted=False))
+
+
+def _passes(counts: Freshness, floor: float) -> bool:
     """A sample of everything leaves nothing stale, and still shows what the hints are worth."""
     if counts.skipped:
         return current_share(counts).low >= floor

@@ -71,16 +71,15 @@ class Skipping:
         self._staging.flush()
         items = max(eligible, self._hints.items_answered_for())
         counts = Freshness(eligible=eligible, items=items, due=dict(self._due))
-        for size in audit.sample_sizes(eligible, items, floor):
+        while size := audit.next_size(counts, floor):
             sample = self._order[counts.sampled : size]
             await self._fetch(fetch, {address for _, address in sample})
             self._note_stale(sample)
             skipped, stale = self._hints.items_spared(), len(self._stale)
             counts = replace(counts, skipped=skipped, sampled=size, stale=stale)
-            if audit.passes(counts, floor):
-                return audit.stated(counts)
-        await self._fetch(fetch, None)
-        return audit.stated(replace(counts, skipped=0, trusted=False))
+        if not (counts := audit.verdict(counts, floor)).trusted:
+            await self._fetch(fetch, None)
+        return counts
 
     async def _fetch(self, fetch: Callable[[], Awaitable[None]], only: set[str] | None) -> None:
         with self._ledger.db.transaction(durable=False):

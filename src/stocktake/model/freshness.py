@@ -25,3 +25,13 @@ class Freshness(Struct, frozen=True, kw_only=True):
     due: dict[Due, Count] = field(default_factory=dict)  # pages, and not items
     trusted: bool = True  # if not, the audit failed and the rest were fetched
     statement: str = ""
+
+
+class Cost(Struct, frozen=True):
+    """What a run is expected to take. The seconds are at the pace that the site allows."""
+
+    requests: int  # to read every page
+    seconds: float
+    daily_requests: int  # of a daily run after the first; fewer with hints
+    daily_seconds: float
+    is_least: bool = False  # the catalog may be larger than what was seen of it

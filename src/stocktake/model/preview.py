@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from stocktake.model.freshness import Cost
 from stocktake.model.observation import Unknown
 from stocktake.model.routes import RouteOutcome
 
@@ -30,6 +31,7 @@ class Preview(Struct, kw_only=True):
     items: list[PreviewItem]
     routes: dict[str, PreviewRoute]
     notices: list[str]
+    cost: Cost | None = None
 
     @property
     def unread(self) -> list[str]:

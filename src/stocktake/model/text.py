@@ -26,6 +26,12 @@ def some(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def span_text(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3_600:,.1f} h"
+
+
 def value_text(value: Any) -> str:
     """A field's value as an export spells it, with no quotes around text."""
     if isinstance(value, str):
