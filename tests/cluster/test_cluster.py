@@ -33,6 +33,18 @@ def without_times(rows):
     return {sku: row | {"_last_seen_at": 0, "_confirmed_at": 0} for sku, row in rows.items()}
 
 
+def test_hints_and_their_audit_work_through_a_cluster(cluster, shop, tmp_path):
+    routes = {"search": faults.ROUTES["search"] + 'hint = "span.price"\n'}
+    job = Job(shop, tmp_path, routes=routes, extra="[contract]\ncurrent_floor = 0.8\n")
+    job.quiet_run(cluster=cluster.address)
+    shop.products[shop.skus[0]].price += 1
+    fresh = job.quiet_run(cluster=cluster.address).freshness
+    assert (fresh.due, fresh.sampled, fresh.skipped) == ({"hint": 1}, 30, 99)
+    for sku in shop.skus[::2]:
+        shop.products[sku].in_stock ^= True
+    assert job.run(cluster=cluster.address).fields["stock"].changed == 65
+
+
 def test_the_export_equals_a_single_process_s(cluster, shop, tmp_path):
     alone, together = (Job(shop, tmp_path, str(tmp_path / name)) for name in ("a.db", "b.db"))
     for day in range(3):

@@ -55,10 +55,9 @@ def verdict(counts: Freshness, floor: float) -> Freshness:
 
 
 def _passes(counts: Freshness, floor: float) -> bool:
-    """A sample of everything leaves nothing stale, and still shows what the hints are worth."""
-    if counts.skipped:
-        return current_share(counts).low >= floor
-    return counts.stale <= (1 - floor) * counts.items
+    """Bad hints must not pass just because the sample took most of a small catalog."""
+    missed = counts.eligible * counts.stale / max(1, counts.sampled)
+    return current_share(counts).low >= floor and missed <= (1 - floor) * counts.items
 
 
 def current_share(counts: Freshness) -> Interval:

@@ -61,8 +61,9 @@ def _seen_at(item: Item) -> float:
 
 
 def drawn(eligible: Iterable[_Keyed], most: int, seed: int) -> list[_Keyed]:
-    """At random by their first parts. Any start of it is a uniform sample too."""
-    return heapq.nsmallest(most, eligible, key=lambda one: digest_of(one[0].encode(), seed))
+    """At random by their first parts, reading them all. Any start of it is a uniform sample too."""
+    first = heapq.nsmallest(most + 1, eligible, key=lambda one: digest_of(one[0].encode(), seed))
+    return first[:most]
 
 
 def stale_fields(
