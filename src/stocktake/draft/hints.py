@@ -62,7 +62,10 @@ def _hint_by_date(outline: Outline, sitemap: Sitemap, items: list[str], by_card:
     # Some sitemaps give every page the time of asking, which would undo the cards' hint too.
     yesterday = iso(time.time() - DAY)[:10]
     is_stamped = sum(date >= yesterday for date in dates) > _MOST * len(dates)
-    if len(dates) <= _MOST * len(items) or (is_stamped and by_card):
+    if len(dates) <= _MOST * len(items):
+        return False
+    if is_stamped and by_card:
+        outline.comments["routes.sitemap"] = "Nearly every `lastmod` is new, so it is no hint."
         return False
     outline.routes["sitemap"]["hint"] = "lastmod"
     outline.comments["routes.sitemap.hint"] = (
