@@ -32,7 +32,7 @@ class Totals:
         self, source: Source, run: Circumstances, added: Collection[str], unread: Unread
     ) -> None:
         """`added` are the fields that no earlier run has read."""
-        self._source, self._run, self._added, self._names = source, run, added, source.columns
+        self._source, self._run, self._names = source, run, source.columns
         self.unread = unread
         self.items = ItemCounts(
             unknown=unread.reasons.total(),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from stocktake.decide.alerts import joined
 from stocktake.deliver.contract import concluded
 from stocktake.discover import fixed_filters
-from stocktake.model.alerts import Alert
+from stocktake.model.alerts import Alert, parts_of
 from stocktake.model.contract import Access, Contract, FieldTerms, RouteTerms
 from stocktake.model.coverage import Coverage
 from stocktake.model.memory import Memory
@@ -29,8 +29,6 @@ def draw_up(
 ) -> Contract:
     terms, measured_at = source.contract, datetime.fromisoformat(report.started_at)
     own_routes = source.routes if report.kind == "collect" else {}
-    raised = [part for alert in (*report.alerts, *report.notices) for part in alert.each]
-    told = {part.id for alert in memory.notices for part in alert.each}
     contract = Contract(
         source=source.name,
         run=report.run,
@@ -45,9 +43,7 @@ def draw_up(
         freshness=report.freshness,
         fields=fields,
         alerts=_for_a_buyer(alert for alert in memory.alerts if alert.kind != "contract"),
-        accepted_alerts=_for_a_buyer(
-            joined(a for a in raised if a.id in memory.accepted_alerts or a.id in told)
-        ),
+        accepted_alerts=_for_a_buyer(_accepted(report, memory)),
         measured_at=measured_at,
         delivered_at=_moment(now),
         expires_at=measured_at,
@@ -62,6 +58,13 @@ def draw_up(
         remedy=terms.remedy,
     )
     return concluded(contract)
+
+
+def _accepted(report: Report, memory: Memory) -> list[Alert]:
+    """What the run raised, and has since been accepted or has become a notice."""
+    raised = parts_of([*report.alerts, *report.notices])
+    settled = {*memory.accepted_alerts, *(part.id for part in parts_of(memory.notices))}
+    return joined(part for part in raised if part.id in settled)
 
 
 def _moment(seconds: float) -> datetime:

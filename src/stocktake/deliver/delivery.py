@@ -40,16 +40,13 @@ def write_delivery(
     """`since` leaves only what differs from that run's delivery. `as_of` makes a past one again."""
     source, name = ledger.source, f"data.{choose_format(format)}"
     made = ledger.note("deliveries", list[_Made]) or []
-    again = _made_for(made, as_of)[-1:] if as_of else []
-    position = again[0].position if again else as_of or ledger.runs.latest()
+    position, at, contract = _recall(ledger, made, as_of, now)
+    is_past = contract is not None or position != ledger.runs.latest()
     if since is not None and not 0 < since <= position:
         raise UsageError(
             f"--since must name a run from 1 to {position}, the one that is delivered."
         )
-    contract = ledger.note(f"delivery {position}", Contract) if again else None
     report = None if contract else _measurement(ledger, position)
-    is_past = bool(again) or position != ledger.runs.latest()
-    at = (again or [_left_by(ledger, position)])[0].at if is_past else now
     sieve = Sieve(source, at)
     rows: Iterable[list[ExportRow]] = sieve.rows(ledger.export(as_of=position))
     increment = (
@@ -70,6 +67,19 @@ def write_delivery(
                 ledger.keep_note(f"delivery {position}", contract)
                 ledger.keep_note("deliveries", [*made, _Made(contract.run, position, at)])
     return written
+
+
+def _recall(
+    ledger: Ledger, made: list[_Made], as_of: int | None, now: float
+) -> tuple[int, float, Contract | None]:
+    """The run to deliver and the delivery's time, with its contract if it was made before."""
+    latest = ledger.runs.latest()
+    if as_of and (earlier := _made_for(made, as_of)):
+        last = earlier[-1]
+        return last.position, last.at, ledger.note(f"delivery {last.position}", Contract)
+    if as_of and as_of != latest:
+        return as_of, _left_by(ledger, as_of).at, None
+    return latest, now, None
 
 
 def _made_for(made: list[_Made], run: int | None) -> list[_Made]:

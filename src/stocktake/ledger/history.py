@@ -16,6 +16,7 @@ from stocktake.model.times import iso
 
 _COLUMNS = "SELECT key, run, status, vals, currencies, flags, evidence, entry FROM versions"
 _Prices = dict[str, str | None]  # each price field, and the currency that it declares
+_Told = tuple[Observed, int | None]  # with the number of its evidence
 _Kind = Literal["changed", "correction", "reverted"]
 
 
@@ -117,26 +118,25 @@ def _changes(past: Past, usual: _Kind) -> Iterator[Change]:
 def explain(ledger: Ledger, key: str, names: Sequence[str], as_of: int | None) -> Why | None:
     """Every change, every unknown and the latest confirmation of these fields."""
     latest = ledger.runs.latest()
-    past = past_of(ledger, key, as_of or latest)
+    up_to = as_of or latest
+    past = past_of(ledger, key, up_to)
     if not past:
         return None
-    prices = _prices(ledger)
-    told = [event for one in past for name in names if (event := _event(one, name, prices))]
-    item = ledger.items.get([key])[key] if as_of in (None, latest) else None
-    told += [event for name in names for event in _recovered(ledger, past, name, as_of or latest)]
+    item = ledger.items.get([key])[key] if up_to == latest else None
+    prices, told = _prices(ledger), list[_Told]()
     for name in names:
+        own = [event for one in past if (event := _event(one, name, prices))]
+        own += _recovered(ledger, past, name, up_to)
         confirmed = _confirmation(ledger, past[-1], item, name, as_of)
-        if confirmed and _is_untold(told, name, confirmed[0]):
-            told.append((_unchanged(past[-1], confirmed[0], name, prices), confirmed[1]))
+        if confirmed and _is_untold(own, confirmed[0]):
+            own.append((_unchanged(past[-1], confirmed[0], name, prices), confirmed[1]))
+        told += own
     _attach_evidence(ledger, told)
-    order = {name: at for at, name in enumerate(names)}
-    events = sorted((event for event, _ in told), key=lambda e: (e.run, order[e.field]))
+    events = sorted((event for event, _ in told), key=lambda event: event.run)
     return Why(key, past[-1].status, {name: past[-1].values.get(name) for name in names}, events)
 
 
-def _recovered(
-    ledger: Ledger, past: Sequence[Past], name: str, up_to: int
-) -> Iterator[tuple[Observed, int | None]]:
+def _recovered(ledger: Ledger, past: Sequence[Past], name: str, up_to: int) -> Iterator[_Told]:
     """What a replay has since read where the field was unknown, or found to have changed."""
     then = {one.run: one for one in past if one.flags and name in one.flags.unknown}
     previous = None
@@ -160,10 +160,9 @@ def _recovered(
         previous = value
 
 
-def _is_untold(told: Sequence[tuple[Observed, int | None]], name: str, run: int) -> bool:
+def _is_untold(told: Sequence[_Told], run: int) -> bool:
     """Whether a field's confirmation in this run adds to what its events say."""
-    own = [event for event, _ in told if event.field == name]
-    return not any(e.run == run or (e.run > run and e.decision == "changed") for e in own)
+    return not any(e.run == run or (e.run > run and e.decision == "changed") for e, _ in told)
 
 
 def _unchanged(past: Past, run: int, name: str, prices: _Prices) -> Observed:
@@ -181,7 +180,7 @@ def _observed(
     )
 
 
-def _event(past: Past, name: str, prices: _Prices) -> tuple[Observed, int | None] | None:
+def _event(past: Past, name: str, prices: _Prices) -> _Told | None:
     entry, value, flags = past.entry, past.values.get(name), past.flags
     if name in entry.changed or (entry.new and value is not None):
         event = _observed(past.run, name, "changed", entry.changed.get(name), value)
@@ -217,7 +216,7 @@ def _confirmation(
     return (past.run, past.evidence) if past.run >= full.run else (full.run, None)
 
 
-def _attach_evidence(ledger: Ledger, told: Sequence[tuple[Observed, int | None]]) -> None:
+def _attach_evidence(ledger: Ledger, told: Sequence[_Told]) -> None:
     cited = captures(ledger.db, (evidence for _, evidence in told))
     versions: Mapping[int, dict[str, str]] = {
         run: ledger.runs.parser_versions(run) for run in {e.recovered_by or e.run for e, _ in told}

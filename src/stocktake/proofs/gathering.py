@@ -27,23 +27,10 @@ def gather(ledger: Ledger, why: Why, field: str, run: int) -> tuple[Proof, dict[
         raise UsageError(f"{why.key} has no {field} as of run {run}, so there is nothing to prove.")
     events = [one for one in why.observations if one.field == field]
     seen = [one for one in events if one.decision != "unknown" and one.value == value]
-    written = next((one for one in reversed(seen) if one.decision == "changed"), None)
-    evidence = [pages.cite("read", written)] if written else []
-    if seen and seen[-1] is not written:
-        evidence.append(pages.cite("confirmed", seen[-1]))
-    if not (shown := [one for one in evidence if one.page]):
-        origin = f" It came from {written.file}." if written and written.file else ""
-        raise UsageError(f"The archive has no page for the {field} of {why.key}.{origin}")
-    for earlier in shown[:-1]:  # one rule reads every page, and it may have changed in between
-        earlier.page = (
-            None if written and written.parser_version != seen[-1].parser_version else earlier.page
-        )
-    if shown[-1].route:
-        named = (
-            one for one in reversed(why.observations) if one.field != field and one.content_hash
-        )
-        evidence += [pages.cite("names_the_item", one) for one in named][:1]
-    rule_of = next(one for one in reversed(seen) if one.run == shown[-1].run)
+    evidence = _cite_value(pages, seen, f"the {field} of {why.key}")
+    shown = next(one for one in reversed(evidence) if one.page)
+    if shown.route and (naming := _latest_naming(why, field)):
+        evidence.append(pages.cite("names_the_item", naming))
     proof = Proof(
         stocktake=version(),
         source=ledger.source.name,
@@ -56,16 +43,16 @@ def gather(ledger: Ledger, why: Why, field: str, run: int) -> tuple[Proof, dict[
         confirmed=events[-1] is seen[-1] and why.status == "live",
         statement="",
         evidence=evidence,
-        rule=_rule(ledger, field, rule_of.recovered_by or rule_of.run, evidence),
+        rule=_rule(ledger, field, _read_in(seen, shown.run), evidence),
     )
-    proof.statement = _statement(proof, shown[-1], events[-1], why)
-    return proof, {one.page: pages.bodies[one.page] for one in evidence if one.page}
+    proof.statement = _statement(proof, shown, events[-1], why)
+    return proof, pages.behind(evidence)
 
 
 class _Pages:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self.bodies: dict[str, bytes] = {}
+        self._bodies: dict[str, bytes] = {}
 
     def cite(self, role: Any, event: Observed) -> Citation:
         shared = "run", "observed_at", "source_url", "http_status", "content_hash"
@@ -74,8 +61,38 @@ class _Pages:
         capture, body = capture_of_page(self._ledger.db, name), self._ledger.archive.get(name)
         if capture and body is not None:
             cited.page, cited.route = f"pages/{name}", capture.route
-            cited.headers, self.bodies[cited.page] = capture.headers or {}, body
+            cited.headers, self._bodies[cited.page] = capture.headers or {}, body
         return cited
+
+    def behind(self, evidence: list[Citation]) -> dict[str, bytes]:
+        return {one.page: self._bodies[one.page] for one in evidence if one.page}
+
+
+def _cite_value(pages: _Pages, seen: list[Observed], subject: str) -> list[Citation]:
+    """Where the value was first read, and where it was last confirmed. At least one has a page."""
+    written = next((one for one in reversed(seen) if one.decision == "changed"), None)
+    evidence = [pages.cite("read", written)] if written else []
+    if seen and seen[-1] is not written:
+        evidence.append(confirmed := pages.cite("confirmed", seen[-1]))
+        # One rule reads every page, and it may have changed in between.
+        if written and confirmed.page and written.parser_version != seen[-1].parser_version:
+            evidence[0].page = None
+    if not any(one.page for one in evidence):
+        origin = f" It came from {written.file}." if written and written.file else ""
+        raise UsageError(f"The archive has no page for {subject}.{origin}")
+    return evidence
+
+
+def _latest_naming(why: Why, field: str) -> Observed | None:
+    """A listing's row may name its item only by a link, so the key's own page is cited too."""
+    return next(
+        (o for o in reversed(why.observations) if o.field != field and o.content_hash), None
+    )
+
+
+def _read_in(seen: list[Observed], run: int) -> int:
+    """The run whose rule read that run's page: a later replay, if one recovered the value."""
+    return next(one.recovered_by or run for one in reversed(seen) if one.run == run)
 
 
 def _rule(ledger: Ledger, field: str, run: int, evidence: list[Citation]) -> dict[str, Any]:

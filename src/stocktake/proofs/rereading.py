@@ -14,6 +14,7 @@ from stocktake.model.observation import Reading
 from stocktake.model.text import value_text
 from stocktake.proofs.claim import Citation, Proof
 from stocktake.source import Source
+from stocktake.source.fields import Field
 
 
 def check_proof(proof: Proof, pages: Mapping[str, bytes]) -> tuple[Check, ...]:
@@ -34,33 +35,45 @@ def check_proof(proof: Proof, pages: Mapping[str, bytes]) -> tuple[Check, ...]:
 
 
 def _problem(proof: Proof, cited: list[Citation], pages: Mapping[str, bytes]) -> str | None:
-    # Not through the loader, which would follow `extends` and `file` to this computer's files.
-    tables = {name: proof.rule[name] for name in ("item", "fields", "routes")}
-    source = msgspec.convert({"name": "proof"} | tables, Source)
-    extractor, spec = Extractor(source), source.fields.get(proof.field)
+    source = _rule_of(proof)
+    extractor, spec = Extractor(source), source.fields.get(proof.field, Field())
     read = [(one, list(_readings(extractor, one, pages[one.page or ""]))) for one in cited]
     # A listing's row may name its item only by a link, whose page then has the key.
     addresses = {link for _, found in read for reading, link in found if reading.key == proof.key}
     stating = [found for one, found in read if one.role != "names_the_item"]
     for found in stating or [[]]:
         own = [r for r, link in found if r.key == proof.key or (not r.key and link in addresses)]
-        if not (own := [reading for reading in own if proof.field in reading.values]):
-            return f"The rule reads no {proof.field} of {proof.key} from the page."
-        values = [reading.values[proof.field] for reading in own]
-        if value_text(proof.value) not in map(value_text, values) and not _is_among(proof, values):
-            return f"The rule reads {value_text(values[0])[:200]}, and the proof claims another."
-        mark = (own[0].currencies or {}).get(proof.field)
-        if (currency := currency_shown(mark, spec.currency if spec else None)) not in (
-            None,
-            proof.currency,
-        ):
-            return f"The page gives it in {currency}, and the proof claims {proof.currency}."
+        if problem := _contradiction(proof, own, spec.currency):
+            return problem
     return None
 
 
-def _is_among(proof: Proof, values: list[object]) -> bool:
-    """As numbers, so that 10.50 is 10.5."""
-    return not isinstance(proof.value, bool) and proof.value in values
+def _rule_of(proof: Proof) -> Source:
+    """Not through the loader, which would follow `extends` and `file` to this computer's files."""
+    tables = {name: proof.rule[name] for name in ("item", "fields", "routes")}
+    return msgspec.convert({"name": "proof"} | tables, Source)
+
+
+def _contradiction(proof: Proof, readings: list[Reading], declared: str | None) -> str | None:
+    """How one page's readings of the item fall short of the claim, if they do."""
+    shown = [reading for reading in readings if proof.field in reading.values]
+    if not shown:
+        return f"The rule reads no {proof.field} of {proof.key} from the page."
+    same = next((one for one in shown if _is_same(proof.value, one.values[proof.field])), None)
+    if same is None:
+        first = value_text(shown[0].values[proof.field])
+        return f"The rule reads {first[:200]}, and the proof claims another."
+    currency = currency_shown((same.currencies or {}).get(proof.field), declared)
+    if currency not in (None, proof.currency):
+        return f"The page gives it in {currency}, and the proof claims {proof.currency}."
+    return None
+
+
+def _is_same(claimed: object, read: object) -> bool:
+    """As text or as numbers, so that 10.50 is 10.5."""
+    return value_text(claimed) == value_text(read) or (
+        claimed == read and type(claimed) is not bool
+    )
 
 
 def _readings(

@@ -108,10 +108,7 @@ class _Values:
         if len(values) > 1 and values[0] is values[-1] and all(map(is_, values, repeat(values[0]))):
             return arrow.repeat(self.array(values[:1])[0], len(values))
         if self._type == "moments":
-            entries = [named.items() if named else () for named in values]
-            offsets, pairs = _offsets(entries), list(chain.from_iterable(entries))
-            names = arrow.array([name for name, _ in pairs], arrow.string())
-            return arrow.MapArray.from_arrays(offsets, names, self._moments([t for _, t in pairs]))
+            return self._named_moments(values)
         if self._type == "text" and not self._lists:
             with suppress(arrow.ArrowTypeError):  # of a cell that is not text
                 return arrow.array(values, arrow.string())
@@ -143,6 +140,12 @@ class _Values:
 
     def _moments(self, values: Sequence[Any]) -> Any:
         return self._arrow.array(values, self._arrow.string()).cast(self._moment)
+
+    def _named_moments(self, values: Sequence[Any]) -> Any:
+        arrow, entries = self._arrow, [named.items() if named else () for named in values]
+        offsets, pairs = _offsets(entries), list(chain.from_iterable(entries))
+        names = arrow.array([name for name, _ in pairs], arrow.string())
+        return arrow.MapArray.from_arrays(offsets, names, self._moments([t for _, t in pairs]))
 
     def _numbers(self, values: Sequence[Any]) -> Any:
         arrow, compute = self._arrow, require("pyarrow.compute", "parquet")
