@@ -37,6 +37,8 @@ def collect(site, **route):
 
 
 def response(url, said):
+    if isinstance(said, Response):
+        return said
     if isinstance(said, int):
         return Response(url, said, failure=Unknown("http_error", f"HTTP {said}"))
     body, headers = said if isinstance(said, tuple) else (said, {})
@@ -194,6 +196,11 @@ def test_a_link_that_a_full_page_lost_is_counted_on():
         {"exceededTransferLimit": True},
         {"timed_out": True},
         {"_shards": {"total": 5, "failed": 2}},
+        {"shard_failed": True},
+        {"responseHeader": {"partialResults": True}},
+        {"exceptions": [{"message": "3 segments unavailable"}]},
+        {"meta": {"missing_partitions": 2}},
+        {"end_pagination": False},
     ],
 )
 def test_a_reply_that_says_there_is_more_is_no_end(said):
@@ -205,6 +212,8 @@ def test_a_reply_that_says_there_is_more_is_no_end(said):
     [
         {"has_more": False, "next_cursor": "x"},
         {"count": 12, "next": None, "status": "ok", "success": True},
+        {"allow_partial_results": True, "partial_match": True, "timeout": 30, "exceptions": []},
+        {"_shards": {"total": 5, "failed": 0}, "params": {"partial": True}, "failed": 3},
         {"facets": {"total": 99}, "brands": {"edges": [{"a": 1}], "hasNextPage": True}},
     ],
 )
@@ -212,7 +221,21 @@ def test_a_reply_that_says_nothing_of_more_rows_is_an_end(said):
     assert collect(lambda *_: items(1, **said), **API) == (12, True)
 
 
+def test_rows_may_be_named_like_faults():
+    reply = {"exceptions": items(1, 7)["items"]}
+    assert collect(lambda *_: reply, items="json:exceptions") == (7, True)
+
+
+def test_partial_content_is_no_end_unless_a_range_accounts_for_it():
+    def partial(headers):
+        return lambda *_: Response(URL, 206, json.dumps(items(1, 7)).encode(), headers)
+
+    assert collect(partial({}), **API) == (7, False)
+    assert collect(partial({"content-range": "0-6/7"}), **API) == (7, True)
+
+
 def test_headers_speak_too():
+    assert collect(lambda *_: (items(1), {"acme-next-page": "x"}), **API) == (12, False)
     assert collect(lambda *_: (items(1), {"x-total-count": "31"}), **API) == (12, False)
 
     def linked(number, _):

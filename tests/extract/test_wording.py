@@ -8,6 +8,7 @@ from babel.numbers import format_compact_decimal
 from support.reading import json_ld, listing, outcome, reading
 
 from stocktake.extract import availability_of, read_price
+from stocktake.model.currencies import currency_shown
 from stocktake.model.observation import Check
 
 INVALID = "<invalid>"
@@ -60,6 +61,11 @@ def price(text, **options):
         ("$XX.99", INVALID),
         ("£1.5m", INVALID),
         ("₹45 L", INVALID),
+        ("3,5000원", INVALID),
+        ("$1,2999", INVALID),
+        ("€0,1234", D("0.1234")),
+        ("$1.2345", D("1.2345")),
+        ("🏷️ w cenie 15 zł", 15),
     ],
 )
 def test_price_texts(text, expected):
@@ -70,6 +76,11 @@ def test_a_currency_settles_thousands_only_beside_its_sign():
     chile = json_ld({"@type": "Product", "offers": {"priceCurrency": "CLP"}})
     assert said(PRICE, '<p class="price">$24.990</p>', chile) == 24990
     assert price("$24.990") == price("199.000", currency="SEK") == INVALID
+
+
+def test_tomans_are_not_rials():
+    assert currency_shown(read_price("۲۵٬۰۰۰ تومان").currency, "IRR") == "IRT"
+    assert read_price("۲۵٬۰۰۰ تومان").amount == 25_000
 
 
 def test_a_pattern_or_a_map_accounts_for_words():
@@ -166,18 +177,20 @@ def test_a_reading_says_which_selectors_agreed():
         (
             "InStock",
             "Hurry, only 4 items left!|In stock (22 available)|Stock: Low|Skladem > 5 ks|残り3点"
-            "|Sofort verfügbar, Lieferzeit: 1-3 Tage|Plus que 3 en stock|Lav lagerbeholdning",
+            "|Sofort verfügbar, Lieferzeit: 1-3 Tage|Plus que 3 en stock|Lav lagerbeholdning"
+            "|Quantity in stock: 4|Antal i lager 12|Quantity: In stock|Auf Lager & lieferbar",
         ),
         (
             "OutOfStock",
             "In stock (0)|0 Stück auf Lager|None in stock|Slut i lager|Ikke længere på lager"
-            "|Stokta kalmadı|Plus en stock|In stock: No|Mitte saadaval|Sold out - notify me",
+            "|Stokta kalmadı|Plus en stock|In stock: No|Mitte saadaval|Sold out - notify me"
+            "|Cantidad disponible: 0",
         ),
         (
             None,
             "Available Options|Available next week|Binnenkort op voorraad|Delivery available"
             "|Sold out: no|0 sold|Not many left|❌ In stock|Available in 3 colours|-1 in stock"
-            "|Status: 404|Available on 15",
+            "|Status: 404|Available on 15|Quantity in stock|Cantidad disponible|In stock:",
         ),
     ],
 )

@@ -64,7 +64,8 @@ def _read(text: str) -> Stock | None:
         return Stock(name)
     clauses = _clauses(text)
     state = None if "?" in text or any(c.muddled for c in clauses) else _state(clauses)
-    if state is None or (state == IN and any(clause.promises for clause in clauses)):
+    is_open = text.rstrip().endswith((":", "："))  # "In stock:", before a script fills it in
+    if state is None or (state == IN and (is_open or any(clause.promises for clause in clauses))):
         return None
     return Stock(state, wording_of([word for clause in clauses for word in clause.unknown]))
 
@@ -110,6 +111,9 @@ def _clause(tokens: list[str], *, after_ships: bool) -> _Clause:
 
 def _meaning(parse: list[tuple[str, str]], after_ships: bool) -> _Clause:
     parse = [("number" if words[0].isdecimal() else role, words) for role, words in parse]
+    if any(role == "quantity" for role, _ in parse):
+        # "Quantity in stock" is a heading, and only the count beside it tells the state.
+        parse = [("count" if role in ("quantity", IN) else role, words) for role, words in parse]
     roles = [role for role, _ in parse]
     unknown = tuple(words for role, words in parse if role == UNKNOWN)
     ships = "ships" in roles or (after_ships and _STATES.isdisjoint(roles) and "count" not in roles)

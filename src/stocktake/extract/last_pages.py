@@ -42,6 +42,9 @@ class LastPages:
                 Controls(page, last, signs).read()
         said = Signs()
         read_members(members, response.url, said)
+        # With a Content-Range, 206 is only how some APIs answer for any page.
+        if response.status == 206 and "content-range" not in response.headers and not said.is_last:
+            said.flag = said.flag or "its status is 206, Partial Content"
         return _joined(said, signs)
 
     def oddity(self, empty: Response, usual: Response, is_strict: bool) -> str:

@@ -85,8 +85,12 @@ class ListingReader:
         if failure := self._declared_partial(outer):
             listing.readings = self._after_errors(listing.readings, failure, rows, outer)
             return failure
-        said = None if listing.ended or self._completeness.is_declared else reported_failure(outer)
+        said = None if self._completeness.is_declared else self._reported(outer, listing)
         return Unknown("partial", said) if said else None
+
+    def _reported(self, page: Page, listing: Listing) -> str | None:
+        rows_path = self._items.text if self._items else ""
+        return None if listing.ended else reported_failure(page, rows_path)
 
     def read_sitemap(self, response: Response) -> Listing:
         sitemap = read_sitemap(response, dated=self._has_hint)
@@ -154,7 +158,7 @@ class ListingReader:
 
     def _why_empty(self, outer: Page, page: Page, listing: Listing) -> Unknown | None:
         """Why a page that names no item is not simply an empty page of the listing."""
-        if errors := reported_errors(outer) or (None if listing.ended else reported_failure(outer)):
+        if errors := reported_errors(outer) or self._reported(outer, listing):
             return Unknown("http_error", errors)
         if listing.ended or (listing.total and listing.total.count == 0):
             return None

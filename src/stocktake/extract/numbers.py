@@ -76,6 +76,9 @@ def _decimal_mark(figure: str, marks: list[str], groups: str) -> str:
     if marks.count(last) > 1:
         return other
     whole, _, decimals = figure.partition(last)
+    if len(decimals) > 3 and last in groups and whole.isdecimal() and whole[0] != "0":
+        # 2,0000 is grouped by ten thousands, or has a digit too many.
+        raise Unreadable(f"{shown(figure)} may have decimals or groups: set the field's `locale`")
     if len(decimals) != 3 or not whole.isdecimal() or len(whole) > 3 or whole[0] == "0":
         return last
     if last in groups:

@@ -99,7 +99,7 @@ MORE_NAME = any_of(
     rf"(has|is|can)?(more|next|loadmore){_THINGS}?(available|exists)?",
     r"(is|results?)?truncated|exceeded\w*limit|\w*limit(reached|exceeded)",
 )
-LAST_NAME = any_of(rf"(is)?last(page|batch)?|done|eof|(is)?end(of\w+)?|nomore{_THINGS}?")
+LAST_NAME = any_of(rf"(is)?last(page|batch)?|done|eof|(is)?end(of\w+|pag\w+)?|nomore{_THINGS}?")
 NEXT_NAME = any_of(
     r"next(page|records)?(url|uri|link|href|token|cursor(mark)?|offset|start|key|marker|number|id)?",
     r"(continuation|resumption)(token)?|continue|lastevaluatedkey|after(cursor|url|key)?|cursor",

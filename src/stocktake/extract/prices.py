@@ -41,7 +41,7 @@ _FREE = re.compile(r"(?:free|gratis|grátis|gratuit|kostenlos|бесплатно
 _NO_CENTS = re.compile(r",[-–—]")
 _DATE = re.compile(r"0\d+|19\d\d|20[0-4]\d")
 # Where these are spent, that separator before three digits never marks decimals.
-_WHOLE = "JPY KRW VND IDR IRR HUF CLP COP PYG UZS KZT XOF XAF ISK"
+_WHOLE = "JPY KRW VND IDR IRR IRT HUF CLP COP PYG UZS KZT XOF XAF ISK"
 _COMMA_GROUPS = frozenset(
     f"{_WHOLE} USD CAD AUD NZD SGD HKD TWD MXN GBP CNY INR PKR LKR NPR THB PHP MYR ILS NGN KES "
     "BDT AED SAR QAR EGP ZAR RUB".split()

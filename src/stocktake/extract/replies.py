@@ -1,6 +1,7 @@
 """The envelope of a listing's reply: the failure that it reports, and the HTML that it holds."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -20,32 +21,63 @@ _MESSAGE = re.compile(
 )
 _VERDICTS = ("success", "ok", "succeeded", "issuccess", "status", "result", "ack")
 _CODES = ("status", "code", "statuscode", "errorcode")
-_PARTIAL = ("timedout", "incompleteresults", "partial", "partialresults", "ispartial")
+# A flag of such a name tells of a loss, unless it echoes an option, as `allow_partial` does.
+_LOSS = re.compile(
+    r"partial|incomplete|fail(?:ed|ure)|timedout|timeout|terminated|degraded|throttled"
+)
+_OPTION = re.compile(r"allow|enable|accept|ignore|include|support|match|^(?:no|can|use)")
+_FAULTS = re.compile(r"\w*(?:exceptions|failures|errors)|faults|unreachable")
+_LOST_PARTS = re.compile(
+    r"(?=.*(?:fail|missing|unavailable|timedout)).*(?:shard|segment|partition|server|node)"
+)
+_ENVELOPE = re.compile(
+    r"\w*(?:meta(?:data)?|header|info|status|shards|clusters)|response|results?|data"
+)
 _FAILED = re.compile(r"(?:error|fail\w*|false|ko|nok|denied|timeout|partial\w*)", re.IGNORECASE)
 _HTML = {"content-type": "text/html; charset=utf-8"}
 
 
-def reported_failure(page: Page) -> str | None:
+def reported_failure(page: Page, rows_path: str = "") -> str | None:
     """What a JSON reply says, if it says that it failed or is only a part of the answer."""
     if not page.is_json or not isinstance(reply := page.json, dict):
         return None
+    failures = [(name, value) for name, value in reply.items() if _is_failure(_folded(name), value)]
+    failures += [
+        (name, value)
+        for name, value in _envelope(reply)
+        if _is_loss(_folded(name), value) and name not in rows_path
+    ]
+    if not failures:
+        return None
     said = message_of(reply)
-    for written, value in reply.items():
-        if not isinstance(value, list) and _is_failure(_folded(written), value):
-            if words.NONE.search(said) and not words.TROUBLE.search(said):
-                return None  # some fail with "no more products"
-            return f"the reply reports a failure: {shown(said or f'{written} is {value}')}"
-    return None
+    if words.NONE.search(said) and not words.TROUBLE.search(said):
+        return None  # some fail with "no more products"
+    name, value = failures[0]
+    return f"the reply reports a failure: {shown(said or f'{name} is {value}')}"
+
+
+def _envelope(reply: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Its members, and those of the objects in which a reply speaks of itself."""
+    for name, value in reply.items():
+        if not isinstance(value, dict):
+            yield name, value
+        elif _ENVELOPE.fullmatch(_folded(name)):
+            yield from ((f"{name}.{inner}", said) for inner, said in value.items())
 
 
 def _is_failure(name: str, value: Any) -> bool:
-    if isinstance(value, dict):
-        return name == "shards" and bool(value.get("failed"))
-    if name in _PARTIAL:
-        return value is True
     if name in _CODES and re.fullmatch(r"[45]\d\d", str(value)):
         return True
     return name in _VERDICTS and bool(_FAILED.fullmatch(str(value)))
+
+
+def _is_loss(path: str, value: Any) -> bool:
+    name = path.rpartition(".")[2]
+    if value is True:
+        return bool(_LOSS.search(name)) and not _OPTION.search(name)
+    if isinstance(value, list):
+        return bool(value and (_FAULTS.fullmatch(name) or _LOST_PARTS.match(path)))
+    return isinstance(value, int) and value > 0 and bool(_LOST_PARTS.match(path))
 
 
 def message_of(reply: dict[str, Any]) -> str:

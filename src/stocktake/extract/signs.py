@@ -24,6 +24,7 @@ _ASIDE = re.compile(
     r"facet|aggreg|filter|shards|clusters|suggest|debug|request|params|categor|cart"
 )
 _RANGE = re.compile(r"(?:items )?\d+-\d+/(\d+)")  # Content-Range, as PostgREST sends it
+_VENDOR = re.compile(r"^(?!x-next-)[\w-]+?-(?=next-\w)")  # acme-next-page
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False}
 
 
@@ -112,7 +113,7 @@ def header_members(page: Page) -> Iterator[Member]:
         elif name == "content-range" and (whole := _RANGE.fullmatch(value)):
             yield Member("total", whole[1])
         elif name != "link":
-            yield Member(name, value)
+            yield Member(_VENDOR.sub("", name), value)
 
 
 def json_members(value: Any, path: str, depth: int = 0) -> Iterator[Member]:

@@ -104,7 +104,7 @@ _CODES_AND_SIGNS = {
     "VUV": "VT",
     "ZMW": "ZK",
     "ZWL": "Z$",
-    "IRR": "تومان",
+    "IRT": "تومان تومن toman",  # ten rials. It has no ISO code, and shops use this one
     "SAR IRR QAR OMR YER": "ريال ریال ﷼",
 }
 SIGNS = {
