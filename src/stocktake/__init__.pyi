@@ -2,21 +2,22 @@ from .api.backtest import backtest
 from .api.collect import preview, preview_async
 from .api.copy import copy
 from .api.deliver import deliver, proof, verify
-from .api.estimate import estimate, plan_route
-from .api.export import Export, Rows, export
-from .api.feed import Changes, changes
-from .api.history import history, page, why
+from .api.estimate import estimate
+from .api.export import export
+from .api.history import changes, history, page, why
 from .api.ingest import ingest, ingest_async
 from .api.init import init, init_async, schema
 from .api.market import compare, digest
 from .api.mending import repair, replay
 from .api.record import Recording, record
 from .api.review import review
-from .api.runs import Reports, run, run_async
-from .api.schedule import run_every
+from .api.runs import run, run_async, run_every
 from .api.status import status
 from .api.upkeep import backup, check, prune, revert
+from .coverage.planning import plan_route
 from .decide.table import Decision, decide
+from .deliver.feed import Changes
+from .deliver.rows import Export, Rows
 from .ledger.copy import Copied
 from .market.comparison import Comparison
 from .market.digest import Digest
@@ -39,6 +40,7 @@ from .model.preview import Preview
 from .model.report import Progress, Report
 from .model.results import Backtest, Change, Review, Why
 from .model.status import SourceStatus
+from .operate.many import Reports
 from .proofs.claim import Proof
 from .source import Source, load_source
 from .source.parser import PageParser

@@ -6,8 +6,9 @@ import openpyxl
 import pytest
 from click.testing import CliRunner
 
-from stocktake.api.estimate import estimate, plan_route
+from stocktake.api.estimate import estimate
 from stocktake.cli import main
+from stocktake.coverage.planning import plan_route
 from stocktake.intake.id_lists import read_ids
 from stocktake.model.errors import UsageError
 

@@ -3,8 +3,8 @@ from support.job import Job
 from support.shop import Shop
 
 from stocktake import load_source
-from stocktake.api.ledgers import locate
 from stocktake.ledger import open_ledger
+from stocktake.ledger.opening import locate
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from support.postgres import on_both_databases
 from support.shop import rewrite
 
 import stocktake
-from stocktake.api.ledgers import reading, writing
+from stocktake.ledger.opening import reading, writing
 from stocktake.ledger.retention import drop_pages
 from stocktake.model.errors import LedgerError, SourceError
 

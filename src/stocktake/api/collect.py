@@ -6,13 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from stocktake.api.ledgers import Location, locate, reading
 from stocktake.api.loop import run_sync
 from stocktake.collect.crawl import Crawl, CrawlOptions
 from stocktake.collect.pool import local_workers
 from stocktake.collect.preview import preview_source
 from stocktake.collect.reader import Reader
 from stocktake.ledger import Ledger
+from stocktake.ledger.opening import Location, locate, reading
 from stocktake.ledger.staging import has_resumable_run
 from stocktake.model.errors import require
 from stocktake.model.http import Transport

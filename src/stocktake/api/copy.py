@@ -2,9 +2,9 @@
 
 import os
 
-from stocktake.api.ledgers import Location, reading
 from stocktake.ledger import open_ledger
 from stocktake.ledger.copy import Copied, copy_ledger
+from stocktake.ledger.opening import Location, reading
 from stocktake.model.errors import UsageError
 from stocktake.source import SourceLike
 

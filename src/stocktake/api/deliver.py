@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from stocktake.model.contract import Contract, Verification
 
 if TYPE_CHECKING:
-    from stocktake.api.ledgers import Location
     from stocktake.deliver.tables import Output
+    from stocktake.ledger.opening import Location
     from stocktake.ledger.runs import Moment
     from stocktake.proofs.claim import Proof
     from stocktake.source import SourceLike
@@ -31,9 +31,9 @@ def deliver(
     A delivery that misses its terms is written too, and says so: see the result's `met`.
     `since` gives only the rows that differ from that run's. `as_of` makes a past delivery again.
     """
-    from stocktake.api.ledgers import writing
     from stocktake.deliver.buckets import folder_at
     from stocktake.deliver.delivery import write_delivery
+    from stocktake.ledger.opening import writing
 
     with folder_at(output, write=True) as folder, writing(source, db) as (_, ledger):
         after = None if since is None else ledger.runs.since(since)
@@ -51,10 +51,10 @@ def proof(
     db: "Location" = None,
 ) -> "Proof":
     """Pack one value with its pages and the rule that read it, as a zip file for `verify`."""
-    from stocktake.api.export import check_output
     from stocktake.api.history import explained
-    from stocktake.api.ledgers import reading
+    from stocktake.deliver.outputs import check_output
     from stocktake.deliver.tables import written
+    from stocktake.ledger.opening import reading
     from stocktake.proofs.gathering import gather
     from stocktake.proofs.packing import write_proof
 

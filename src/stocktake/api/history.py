@@ -1,15 +1,15 @@
-"""Questions about the past: each field's life, why an item is as it is, and what a page said."""
+"""The past: the feed, each field's life, why an item is as it is, and what a page said."""
 
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from stocktake.api.export import Rows
-from stocktake.api.ledgers import Location, reading
-from stocktake.api.several import Ledgers
+from stocktake.deliver.feed import Changes
 from stocktake.deliver.history import Lives, Stretch, history_table
+from stocktake.deliver.rows import Rows
 from stocktake.ledger import Ledger
 from stocktake.ledger.history import explain
+from stocktake.ledger.opening import Ledgers, Location, reading
 from stocktake.ledger.runs import Moment
 from stocktake.ledger.timeline import run_fields, timelines
 from stocktake.model.errors import UsageError
@@ -19,6 +19,13 @@ from stocktake.source.catalog import check_field
 from stocktake.source.folders import Sources
 
 _SUGGESTED_KEYS = 3
+
+
+def changes(
+    source: Sources, *, since: Moment | None = None, field: str | None = None, db: Location = None
+) -> Changes:
+    """The change feed, from the beginning or after a run or a time. It holds no unknown."""
+    return Changes(Ledgers(source, db), since, field)
 
 
 def history(

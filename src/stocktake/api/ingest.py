@@ -10,13 +10,13 @@ from typing import IO, Any, TypeAlias
 
 from msgspec.structs import replace
 
-from stocktake.api.ledgers import Location, locate
 from stocktake.api.loop import run_stoppable
 from stocktake.collect.collected import Collected
 from stocktake.collect.files import InputRows
 from stocktake.collect.outside import Outside, RowRules
 from stocktake.intake.files import Options
 from stocktake.intake.inputs import opened_input
+from stocktake.ledger.opening import Location, locate
 from stocktake.model.errors import UsageError
 from stocktake.model.report import Report
 from stocktake.run.job import Job, open_job, starting

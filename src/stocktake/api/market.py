@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable
 from itertools import chain
 
-from stocktake.api.export import check_output
-from stocktake.api.ledgers import Location, reading
-from stocktake.api.several import Ledgers
 from stocktake.api.status import status
+from stocktake.deliver.outputs import check_output
 from stocktake.deliver.tables import Output, choose_format
+from stocktake.ledger.opening import Ledgers, Location, reading
 from stocktake.ledger.runs import Moment
 from stocktake.market.compare import in_currency, index
 from stocktake.market.comparison import Comparison

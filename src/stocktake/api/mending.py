@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
-from stocktake.api.ledgers import Location, reading, writing
 from stocktake.deliver.replace import replacing
 from stocktake.extract import Extractor
+from stocktake.ledger.opening import Location, reading, writing
 from stocktake.ledger.runs import Moment
 from stocktake.model.errors import UsageError
 from stocktake.model.mending import Repair, Replay

@@ -8,12 +8,12 @@ from contextlib import ExitStack
 from types import TracebackType
 from typing import Any, Self
 
-from stocktake.api.ledgers import Location, locate
 from stocktake.collect.outside import Outside, RowRules
 from stocktake.collect.replies import Replies
 from stocktake.intake import claims
 from stocktake.intake.batch import BadRow
 from stocktake.intake.listing import Listed
+from stocktake.ledger.opening import Location, locate
 from stocktake.model.errors import UsageError
 from stocktake.model.http import Response
 from stocktake.model.observation import Reason

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Literal
 
-from stocktake.api.ledgers import Location, reading, writing
 from stocktake.decide.selection import Selection
 from stocktake.ledger import Ledger, tallies
+from stocktake.ledger.opening import Location, reading, writing
 from stocktake.model.errors import UsageError
 from stocktake.model.results import Review
 from stocktake.run.review import Reviewing

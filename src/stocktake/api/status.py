@@ -4,16 +4,11 @@ import time
 from collections.abc import Callable
 from typing import get_args
 
-from stocktake.api.ledgers import Location, reading
-from stocktake.ledger import Ledger
-from stocktake.ledger.ledger import NoLedger
+from stocktake.ledger.opening import Location
 from stocktake.model.errors import StocktakeError
 from stocktake.model.status import Health, SourceStatus
-from stocktake.model.times import duration, iso
-from stocktake.source import Source
+from stocktake.operate.status import status_of
 from stocktake.source.folders import Failure, Sources, is_one, load_sources
-
-_GRACE = 1.1  # runs differ in length
 
 
 def status(
@@ -31,7 +26,7 @@ def status(
     found = []
     for source in loaded:
         try:
-            found.append(_status_of(source, db, clock()))
+            found.append(status_of(source, db, clock()))
         except StocktakeError as error:
             if is_one(sources):
                 raise
@@ -41,42 +36,3 @@ def status(
         for one in failures
     )
     return sorted(found, key=lambda one: (get_args(Health).index(one.health), -len(one.alerts)))
-
-
-def _status_of(source: Source, db: Location, now: float) -> SourceStatus:
-    found = SourceStatus(source=source.name, file=source.file, health="never_run")
-    try:
-        with reading(source, db) as (_, ledger):
-            _fill(found, ledger, now)
-    except NoLedger:
-        pass
-    found.overdue |= found.run is None and source.alerts.every is not None
-    if found.overdue:
-        found.health = "overdue"
-    elif found.problem:
-        found.health = "failing"
-    elif found.run is not None:
-        found.health = "alerts" if found.alerts else "healthy"
-    return found
-
-
-def _fill(found: SourceStatus, ledger: Ledger, now: float) -> None:
-    source, trend = ledger.source, ledger.runs.trend()
-    found.jobs, found.job_success = trend.jobs, trend.job_success
-    found.field_coverage = {n: s for n, s in trend.field_coverage.items() if n in source.columns}
-    found.problem, found.alerts = ledger.runs.latest_error(), ledger.memory().alerts
-    found.notices = ledger.memory().notices
-    head = ledger.runs.latest_full()
-    if head is None:
-        return
-    report, max_age = ledger.runs.report(head.run), duration(source.contract.max_age)
-    every = source.alerts.every
-    due_at = head.finished_at + (duration(every) * _GRACE if every else max_age)
-    found.run, found.finished_at = head.run, report.finished_at
-    found.due_at, found.overdue = iso(due_at), now > due_at
-    found.items = report.items.seen + report.items.skipped
-    fields = report.fields.items()
-    found.latest_field_coverage = {n: c.coverage for n, c in fields if c.coverage is not None}
-    if report.coverage:
-        found.grade, found.completeness = report.coverage.grade, report.coverage.completeness
-        found.expires_at = iso(head.finished_at + max_age) if found.completeness else None

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from stocktake.api.ledgers import Location, reading, writing
-from stocktake.api.outputs import check_file
+from stocktake.deliver.outputs import check_file
 from stocktake.deliver.replace import replacing
 from stocktake.ledger.copy import copy_to_file, is_older_backup
 from stocktake.ledger.integrity import check_ledger
+from stocktake.ledger.opening import Location, reading, writing
 from stocktake.ledger.postgres_address import is_address
 from stocktake.ledger.retention import drop_pages
 from stocktake.ledger.sqlite import SQLite

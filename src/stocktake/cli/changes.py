@@ -8,11 +8,12 @@ from pathlib import Path
 
 import click
 
-from stocktake.api.feed import Changes, changes
-from stocktake.api.outputs import check_file
+from stocktake.api.history import changes
 from stocktake.cli.options import db_option, json_option, sources_argument
 from stocktake.cli.outcome import exit_on
 from stocktake.cli.text import shown
+from stocktake.deliver.feed import Changes
+from stocktake.deliver.outputs import check_file
 from stocktake.deliver.replace import replacing
 from stocktake.model.errors import UsageError
 from stocktake.model.observation import encode_json

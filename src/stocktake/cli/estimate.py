@@ -12,6 +12,7 @@ from stocktake.api import estimate as api
 from stocktake.cli.options import ALERTS, PATH, json_option, print_json
 from stocktake.cli.show_coverage import show_coverage
 from stocktake.cli.text import console
+from stocktake.coverage.planning import plan_route
 from stocktake.coverage.shares import percent, percent_range
 from stocktake.model.coverage import Plan
 
@@ -56,7 +57,7 @@ def estimate(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @json_option
 def plan(size: int, as_json: bool, **options: Any) -> None:
     """See what a second route or a probe would show, before spending requests on it."""
-    planned = api.plan_route(size, **options)
+    planned = plan_route(size, **options)
     if as_json:
         print_json(planned)
         return

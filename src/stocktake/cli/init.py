@@ -12,7 +12,7 @@ from stocktake.cli.options import ALERTS, json_option, print_json
 from stocktake.model.systems import shell_word
 
 if TYPE_CHECKING:
-    from stocktake.api.init import Draft
+    from stocktake.draft.site import Draft
 
 
 def _pairs(entries: tuple[str, ...], mark: str, option: str, form: str) -> dict[str, str]:

@@ -14,7 +14,7 @@ from stocktake.model.report import Report
 from stocktake.source.folders import Failure
 
 if TYPE_CHECKING:
-    from stocktake.api.runs import Reports
+    from stocktake.operate.many import Reports
 
 
 def finish(report: Report, source: str, as_json: bool) -> None:

@@ -9,8 +9,7 @@ from typing import Any
 
 import click
 
-from stocktake.api.runs import run
-from stocktake.api.schedule import run_every
+from stocktake.api.runs import run, run_every
 from stocktake.cli.logs import JsonLog
 from stocktake.cli.options import db_option, json_option, sources_argument
 from stocktake.cli.outcome import status_of, tell

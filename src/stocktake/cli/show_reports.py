@@ -3,12 +3,12 @@
 from rich.console import Console
 from rich.text import Text
 
-from stocktake.api.runs import Reports
 from stocktake.cli.show_alerts import show_alerts
 from stocktake.cli.text import percent, plain, table
 from stocktake.coverage.shares import percent_range
 from stocktake.model.report import Report
 from stocktake.model.text import some
+from stocktake.operate.many import Reports
 
 
 def show_reports(console: Console, done: Reports) -> None:

@@ -1,14 +1,42 @@
-"""Counts the overlap of lists of ids that are held in memory."""
+"""Completeness from the overlap of lists of ids that are held in memory."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import filterfalse
 
+from msgspec.structs import replace
+
 from stocktake.coverage.dependence import in_thirds
-from stocktake.model.coverage import Cells, Thirds
+from stocktake.coverage.statement import state_coverage
+from stocktake.model.coverage import Cells, Counts, Coverage, SegmentCounts, Thirds
 from stocktake.model.errors import UsageError
 
 _SAMPLE = 2_000
+_AS_GIVEN = "The lists were taken as given. An id that is dead or out of scope inflates the size."
+
+
+def coverage_of_lists(
+    lists: Mapping[str, Sequence[Hashable]],
+    unordered: Sequence[str],
+    total: int | None,
+    rough_size: int | None,
+    caveats: Sequence[str],
+) -> Coverage:
+    """`unordered` names the lists that were given as sets."""
+    cells, thirds = count_lists(lists)
+    caveats = [_AS_GIVEN, *caveats]
+    # A set has no order to test, and a test that can't fail must not look like one that passed.
+    if thirds and unordered and not total:
+        caveats.append(f"Given as a set, so its order was not tested: {', '.join(unordered)}.")
+    counts = Counts(
+        lists=tuple(lists),
+        segments={"": SegmentCounts(cells=cells)},
+        total=total,
+        rough_size=rough_size,
+        thirds={name: figures for name, figures in thirds.items() if name not in unordered},
+    )
+    coverage = state_coverage(counts)
+    return replace(coverage, caveats=(*coverage.caveats, *caveats))
 
 
 def count_lists(named: Mapping[str, Sequence[Hashable]]) -> tuple[Cells, dict[str, Thirds]]:

@@ -1,5 +1,7 @@
 """What a run will take, told before the first one."""
 
+import math
+
 from stocktake.freshness.audit import sample_sizes
 from stocktake.freshness.choice import SPREAD
 from stocktake.model.freshness import Cost
@@ -16,7 +18,7 @@ def hinted_requests(pages: int, floor: float, span: float) -> int:
     if not pages or days <= 1:
         return pages
     read = 1 - (1 - CHANGING) * (1 - sample_sizes(pages, pages, floor)[0] / pages)
-    return round(pages * read / (1 - (1 - read) ** days))
+    return round(pages * read / (1 - math.pow(1 - read, days)))
 
 
 def cost_of(

@@ -17,8 +17,8 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.misc import load_object
 
-from stocktake.api.ledgers import locate
 from stocktake.collect.outside import Outside, RowRules
+from stocktake.ledger.opening import locate
 from stocktake.model.errors import StocktakeError, UsageError
 from stocktake.run.job import open_job, starting
 from stocktake.scrapy.crawl import SpiderRun

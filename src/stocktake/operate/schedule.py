@@ -2,17 +2,16 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from stocktake.api.ledgers import Location, reading
-from stocktake.api.runs import Reports, run
+from stocktake.ledger.opening import Location, reading
 from stocktake.model.errors import Interrupted, StocktakeError, UsageError
 from stocktake.model.report import Report
 from stocktake.model.systems import wait_awake
 from stocktake.model.times import duration
+from stocktake.operate.many import Reports
 from stocktake.source import SourceLike
 from stocktake.source.folders import Sources, is_one, listed
 
@@ -20,21 +19,15 @@ _FIRST_RETRY, _LOOK_AT_THE_CLOCK = 60.0, 30.0  # seconds
 _EARLY = 0.02  # of the span
 
 
-def run_every(
+def on_schedule(
+    run: Callable[[Any], Report | Reports],
     source: Sources,
     every: str,
-    *,
-    db: Location = None,
-    stop: threading.Event | None = None,
-    clock: Callable[[], float] = time.time,
-    **options: Any,
+    db: Location,
+    stop: threading.Event,
+    clock: Callable[[], float],
 ) -> Iterator[Report | Reports | StocktakeError]:
-    """Give each run's report, or the error that ended it, until `stop` is set.
-
-    The first run waits until one is due, so a restart adds none. Files are read anew each time.
-    A failed run is tried again after a minute, then two, and so on. `options` are those of `run`.
-    """
-    stop, turns, has_run = stop or threading.Event(), _Turns(_span(every), db), False
+    turns, has_run = _Turns(_span(every), db), False
     while not stop.is_set():
         began = clock()
         if not (due := turns.due(listed(source), began)):
@@ -42,8 +35,7 @@ def run_every(
             continue
         outcome: Report | Reports | StocktakeError
         try:
-            given: Any = source if is_one(source) else due
-            outcome = run(given, db=db, stop=stop, clock=clock, **options)
+            outcome = run(source if is_one(source) else due)
         except StocktakeError as error:
             if isinstance(error, UsageError) and not has_run:
                 raise

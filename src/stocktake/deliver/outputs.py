@@ -1,11 +1,14 @@
 """Refuses a mistaken output path, before it can cost a ledger or mislead its reader."""
 
+import io
 import os
 from pathlib import Path
 
 from stocktake.deliver.replace import local_path
 from stocktake.deliver.tables import FORMATS
+from stocktake.ledger.opening import Location, locate
 from stocktake.model.errors import UsageError
+from stocktake.source import Source
 
 _SQLITE = b"SQLite format 3\0"
 _BESIDE_LEDGER = ("-wal", "-shm", "-lock", "-staging")
@@ -23,7 +26,16 @@ def check_file(output: str | os.PathLike[str]) -> None:
             raise UsageError(f"{output} is part of a ledger. Name another file to write.")
 
 
-def check_export(output: str | os.PathLike[str], format: str | None) -> None:
+def check_output(output: object, format: str | None, sources: list[Source], db: Location) -> None:
+    """Of a table, which may also go to an open file."""
+    if isinstance(output, io.TextIOBase):
+        raise UsageError("Open the file in binary mode, or give its path.")
+    if not isinstance(output, str | os.PathLike):
+        return
+    for source in sources:
+        for role, path in ("ledger", locate(source, db)), ("source file", source.file):
+            if path and Path(output).resolve() == Path(path).resolve():
+                raise UsageError(f"{output} is the {role}. Name another file to write.")
     check_file(output)
     if _is_database(output):
         raise UsageError(f"{output} is a ledger or another database. Name another file to write.")

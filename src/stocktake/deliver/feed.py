@@ -8,16 +8,14 @@ from urllib.parse import parse_qsl, urlencode
 
 from msgspec.structs import astuple
 
-from stocktake.api.ledgers import Location, reading
-from stocktake.api.several import Ledgers
 from stocktake.deliver.tables import Column, Table, arrow_reader
 from stocktake.ledger import Ledger
 from stocktake.ledger.history import changes_of
+from stocktake.ledger.opening import Ledgers, reading
 from stocktake.ledger.runs import Moment
 from stocktake.model.notebook import SHOWN_ROWS, html_table
 from stocktake.model.results import Change
 from stocktake.source.catalog import check_field
-from stocktake.source.folders import Sources
 
 
 class SourceChange(Change, kw_only=True):
@@ -38,7 +36,7 @@ class Changes:
     Of several sources, each change names its `source`, and both numbers are None.
     """
 
-    def __init__(self, ledgers: Ledgers, since: Moment | None, field: str | None, db: Location):
+    def __init__(self, ledgers: Ledgers, since: Moment | None, field: str | None) -> None:
         is_bookmark = ledgers.several and "=" in str(since)
         marks = dict(parse_qsl(str(since))) if is_bookmark else {}
 
@@ -48,7 +46,7 @@ class Changes:
             latest = runs.latest()
             return _Span(0 if after is None else runs.since(after), latest, runs.bookmark(latest))
 
-        self._spans, self._db, self._field = ledgers.each(span), db, field
+        self._spans, self._db, self._field = ledgers.each(span), ledgers.db, field
         self._several, self.failures = ledgers.several, ledgers.failures
         marks |= {source.name: one.bookmark for source, one in self._spans}
         whole = (None, None, urlencode(marks, safe="@:")) if self._several else self._spans[0][1]
@@ -90,10 +88,3 @@ class Changes:
 
     def _said(self) -> str:
         return "; ".join(f"{s.name} after run {a}, up to {b}" for s, (a, b, _) in self._spans)
-
-
-def changes(
-    source: Sources, *, since: Moment | None = None, field: str | None = None, db: Location = None
-) -> Changes:
-    """The change feed, from the beginning or after a run or a time. It holds no unknown."""
-    return Changes(Ledgers(source, db), since, field, db)
