@@ -2,7 +2,7 @@
 
 import pytest
 
-from stocktake.decide.gates.parser import Replayed, objection, objection_without_pages
+from stocktake.decide.gates.parser import Compared, objection, objection_without_pages
 from stocktake.decide.gates.place import PlaceUse, judge_places
 from stocktake.model.observation import Complete, Unknown
 
@@ -39,14 +39,14 @@ def test_a_first_run_learns_only_the_classes_that_nearly_all_pages_have():
 
 @pytest.mark.parametrize(("agreeing", "passes"), [(80, True), (79, False)])
 def test_a_repair_must_find_four_in_five_of_the_known_values(agreeing, passes):
-    reads = [Replayed(UNREAD, Complete(5 if at < agreeing else 6), 5) for at in range(100)]
+    reads = [Compared(UNREAD, Complete(5 if at < agreeing else 6), 5) for at in range(100)]
     assert (objection(reads, [], reselected=True) is None) == passes
 
 
 @pytest.mark.parametrize("new", [Complete(6), Complete(None), UNREAD])
 def test_one_difference_on_the_same_bytes_holds_a_parser(new):
-    alike = [Replayed(Complete(5), Complete(5), 5)] * 299
-    assert objection([*alike, Replayed(Complete(5), new, 5)], [], reselected=True)
+    alike = [Compared(Complete(5), Complete(5), 5)] * 299
+    assert objection([*alike, Compared(Complete(5), new, 5)], [], reselected=True)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from functools import partial
 from stocktake.deliver.export import write_export
 from stocktake.deliver.outputs import check_output
 from stocktake.deliver.rows import Export
-from stocktake.deliver.spool import Reread, Spool
+from stocktake.deliver.spool import Rereadable, Spool
 from stocktake.deliver.tables import Output, choose_format
 from stocktake.ledger.opening import Ledgers, Location
 from stocktake.source.folders import Failure, Sources, is_one
@@ -52,7 +52,7 @@ def stream_export(
     ledgers.each(
         lambda ledger: write_export(
             ledger.source,
-            Reread(partial(ledger.export, as_of=as_of, everything=everything)),
+            Rereadable(partial(ledger.export, as_of=as_of, everything=everything)),
             output,
             format,
         )

@@ -25,13 +25,13 @@ from stocktake.source import SourceLike, load_source
 from stocktake.source.catalog import suggest
 
 # Anything that speaks Arrow, such as a pandas or Polars frame, is taken too.
-Rows: TypeAlias = str | os.PathLike[str] | IO[bytes] | Iterable[Mapping[str, Any]]
+Given: TypeAlias = str | os.PathLike[str] | IO[bytes] | Iterable[Mapping[str, Any]]
 DEFAULT_ROUTE = "ingest"
 
 
 def ingest(
     source: SourceLike,
-    *inputs: Rows,
+    *inputs: Given,
     route: str | Sequence[str] | None = None,
     parser_version: str | None = None,
     complete: bool | Collection[str] = False,
@@ -76,12 +76,12 @@ def ingest(
             return run_pipeline(job, collect)
 
 
-async def ingest_async(source: SourceLike, *inputs: Rows, **options: Any) -> Report:
+async def ingest_async(source: SourceLike, *inputs: Given, **options: Any) -> Report:
     """`ingest`, without blocking the event loop. Cancelling it writes nothing."""
     return await run_stoppable(lambda stop: ingest(source, *inputs, stop=stop, **options))
 
 
-def _routes(inputs: Sequence[Rows], route: str | Sequence[str] | None) -> list[str]:
+def _routes(inputs: Sequence[Given], route: str | Sequence[str] | None) -> list[str]:
     names = [route] if isinstance(route, str) else list(route or ())
     if not inputs:
         raise UsageError("There is nothing to ingest. Name a file.")
@@ -96,7 +96,7 @@ def _routes(inputs: Sequence[Rows], route: str | Sequence[str] | None) -> list[s
     return names
 
 
-def _named_after(inputs: Sequence[Rows]) -> list[str]:
+def _named_after(inputs: Sequence[Given]) -> list[str]:
     names = [
         Path(given).name.partition(".")[0] if isinstance(given, str | os.PathLike) else ""
         for given in inputs

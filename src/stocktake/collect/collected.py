@@ -16,7 +16,7 @@ from stocktake.model.routes import RouteOutcome
 
 class Collected(Struct, kw_only=True):
     kind: RunKind
-    # By field. One without a definition can't be replayed, and is judged by how much it changes.
+    # By field. One without a definition can't be run again, and is judged by how much it changes.
     parsers: dict[str, Parser]
     routes: dict[str, RouteOutcome] = field(default_factory=dict)  # in the order of their bits
     claimed: Sequence[Listed] = ()  # in their place: what a caller says of its own routes

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from stocktake.collect.mishaps import Mishaps
+from stocktake.collect.file_checks import FileChecks
 from stocktake.collect.outside import Outside, Read, RowRules
 from stocktake.intake.batch import BadRow, Records
 from stocktake.intake.files import Options
@@ -62,7 +62,7 @@ class InputRows:
         file = Path(self._input.name).name if self._input.content_hash else None
         capture = Capture(run.clock(), file, None, self._input.content_hash, file=file)
         evidence = run.staging.add_evidence(capture)
-        mishaps = Mishaps(run.ledger, self._rules, self._input.content_hash or "", route.bit)
+        checks = FileChecks(run.ledger, self._rules, self._input.content_hash or "", route.bit)
         for batch in self._batches:
             if stop and stop.is_set():
                 raise Interrupted("Stopped. Nothing was written.")
@@ -72,10 +72,10 @@ class InputRows:
             wanted = run.staging.unconfirmed(digests, evidence) if digests else positions
             route.rows += len(positions) - len(wanted)
             if wanted:
-                rows, place = self._parse(mishaps, batch, wanted)
+                rows, place = self._parse(checks, batch, wanted)
                 kept = [digests[at] for at in wanted] if digests else ()
                 run.add_rows(route, rows, evidence, place, kept, file)
-        mishaps.remember()
+        checks.remember()
         return self._notices(route.name)
 
     def _digests(self, batch: Records) -> list[int]:
@@ -90,7 +90,7 @@ class InputRows:
         return digests_of(batch.spellings(), salt)
 
     def _parse(
-        self, mishaps: Mishaps, batch: Records, positions: Sequence[int]
+        self, checks: FileChecks, batch: Records, positions: Sequence[int]
     ) -> tuple[Read, Callable[[int], str]]:
         """The rows at these positions, and what says where each one is."""
 
@@ -101,9 +101,9 @@ class InputRows:
         if self._unmet:
             self._unmet.difference_update(*(r for r in records if isinstance(r, dict)))
         rows = self._rules.read(records)
-        mishaps.refuse_lost_zeros(rows, batch)
-        mishaps.doubt_nulls(rows)
-        if batch.open_end and (name := mishaps.doubt_end(rows, batch.open_end)):
+        checks.refuse_lost_zeros(rows, batch)
+        checks.doubt_nulls(rows)
+        if batch.open_end and (name := checks.doubt_end(rows, batch.open_end)):
             self._remarks.add(
                 f"{place(-1)} has no line end, so its {name} may be cut, and is unknown"
             )

@@ -41,7 +41,7 @@ class RowRules:
         renamed = {columns.get(name, name): given for name, given in (aliases or {}).items()}
         wanted = {*columns.values(), *filter(None, self.extractor.members), *CURRENCY_MEMBERS}
         self.names = Names(columns[source.item.key], sorted(wanted), renamed)
-        # With no definition they are never replayed: the code that read them is not ours to run.
+        # With no definition they are never run again: the code that read them is not ours to run.
         self.parsers = {
             name: Parser(f"{version or 'outside'}+{own[:8]}{own[12:]}")
             for name, own in self.extractor.versions.items()

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stocktake.collect.reader import Reader
+from stocktake.decide.diff import is_older
 from stocktake.fetch import Fetcher
 from stocktake.model.http import Request, Response
 from stocktake.model.observation import Unknown
@@ -14,7 +15,6 @@ from stocktake.model.staged import Capture, KnownPage, PageOutcome, Visit
 from stocktake.model.statuses import http_time
 from stocktake.model.times import DAY
 
-_CLOCK_SLACK = 2  # seconds; Age and Date are whole ones
 _ROLLBACK_AFTER = 3 * DAY  # an earlier Last-Modified that lasts this long is what the site now says
 
 
@@ -91,10 +91,10 @@ def _is_same(known: KnownPage, capture: Capture) -> bool:
 
 def _as_stale(visit: Visit, known: KnownPage, reply: Response, capture: Capture) -> Visit | None:
     """A failure in the visit's place, if it has other values and is older than the known page."""
-    if [row[2] for row in visit.packed] == [row[2] for row in known.packed]:
+    if [body for *_, body in visit.packed] == [body for *_, body in known.packed]:
         return None
     now, remembered = capture.observed_at, None
-    if not (capture.age and now - capture.age < known.read_at - _CLOCK_SLACK):
+    if not (capture.age and is_older(now - capture.age, known.read_at)):
         modified = None if reply.redirected else http_time(reply.headers.get("last-modified", ""))
         since = known.older_since or now
         if not modified or modified >= (http_time(known.modified or "") or 0):

@@ -16,9 +16,10 @@ from stocktake.ledger import Ledger
 from stocktake.ledger.codec import decoder
 from stocktake.ledger.staging import Staging
 from stocktake.model.coverage import ProbeCounts
+from stocktake.model.items import RETIRED
 from stocktake.model.observation import Reading
 from stocktake.model.staged import Visit
-from stocktake.model.statuses import NOT_THERE
+from stocktake.model.statuses import is_dead_link
 from stocktake.source.contract import Probe
 
 _decode_reading = decoder(Reading)
@@ -55,7 +56,9 @@ class Probing:
 
     def _tally(self, visit: Visit) -> None:
         if visit.failure:
-            return self._score.no_item() if _shows_no_item(visit) else self._score.no_answer()
+            is_dead = is_dead_link(visit.capture.status if visit.capture else None, visit.failure)
+            shows_no_item = is_dead or visit.outcome == "other_kind"
+            return self._score.no_item() if shows_no_item else self._score.no_answer()
         read = [(row, _decode_reading(row[2]).values) for row in visit.packed]
         # A page whose scope can't be read might be a missed item.
         if any(name not in values for _, values in read for name in self._probe.where):
@@ -82,10 +85,4 @@ class Probing:
         """A known item with an address is collected even if its page was not due, or failed."""
         unread = set(keys) - (self._staging.keys_read(keys) - self._finds)
         known = self._ledger.items.get(unread).values()
-        return unread - {i.key for i in known if i.address and i.status in ("live", "unseen")}
-
-
-def _shows_no_item(visit: Visit) -> bool:
-    status = visit.capture.status if visit.capture else None
-    is_dead = status in NOT_THERE or bool(visit.failure and visit.failure.reason == "not_found")
-    return is_dead or visit.outcome == "other_kind"
+        return unread - {i.key for i in known if i.address and i.status not in RETIRED}

@@ -10,18 +10,18 @@ from functools import cached_property, reduce
 from itertools import compress, groupby
 from operator import attrgetter, or_
 
-from stocktake.model.items import Item, Profile, Sighting
+from stocktake.model.items import RETIRED, Item, Profile, Sighting
 from stocktake.model.observation import Reading, Unknown
 from stocktake.model.presence import NO_DIGEST, Presence
+from stocktake.model.statuses import AGE_SLACK
 from stocktake.model.times import DAY
 from stocktake.source import Source
 
-_SLACK = 2.0  # seconds; a reply's age is rounded, and the same cached copy must confirm itself
 _DIGEST_SPAN = 1 << 62
 
 
 def is_older(said_at: float | None, known_at: float) -> bool:
-    return said_at is not None and said_at + _SLACK < known_at
+    return said_at is not None and said_at + AGE_SLACK < known_at
 
 
 def lags(said_at: float | None, run_at: float) -> bool:
@@ -115,7 +115,7 @@ class Diff:
         """The numbers of the items in the export that this run has not confirmed."""
         presence = self._presence
         others = compress(range(len(presence)), map(self._run.__ne__, presence.run))
-        return [n for n in others if presence.profile_of(n).status in ("live", "unseen")]
+        return [n for n in others if presence.profile_of(n).status not in RETIRED]
 
     @cached_property
     def unchanged(self) -> dict[Profile, int]:

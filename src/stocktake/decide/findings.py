@@ -20,7 +20,7 @@ def _shown(value: object, currency: str | None) -> str:
     return "nothing" if value is None else f"{str(value)[:40]} {currency or ''}".strip()
 
 
-class Held:
+class HeldCount:
     """The changes to one field that are held for one cause."""
 
     def __init__(self) -> None:
@@ -74,7 +74,8 @@ class Held:
 
 
 def item_alerts(source: Source, counts: Totals, full: bool) -> Iterator[Alert]:
-    if full and not (counts.items.seen or counts.items.unread or counts.vanished.count):
+    items = counts.items
+    if full and not (items.seen or items.skipped or items.unread or counts.vanished.count):
         step = "Check the routes and the key's selector with `stocktake try`."
         yield Alert(
             kind="field_coverage",
@@ -95,9 +96,7 @@ def item_alerts(source: Source, counts: Totals, full: bool) -> Iterator[Alert]:
             next_step="If they are really gone: `stocktake review --field _status --accept`.",
             keys=counts.vanished.keys,
             # The loss of a part is told as a drop, once. That of the catalog stands.
-            tell="always"
-            if vanished >= 0.9 * (counts.items.seen + counts.items.skipped)
-            else "never",
+            tell="always" if vanished >= 0.9 * (items.seen + items.skipped) else "never",
         )
     if collisions := counts.collisions.count:
         yield Alert(

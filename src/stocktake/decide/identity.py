@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stocktake.model.items import Sighting
 from stocktake.model.observation import Unknown
 from stocktake.model.staged import Asked, digest_of
-from stocktake.model.statuses import NOT_THERE
+from stocktake.model.statuses import is_dead_link
 
 _NOT_SHOWN = {
     "read": Unknown("wrong_item", "its address shows another item"),
@@ -37,7 +37,7 @@ class Unread(Struct):
 
     def add(self, asked: Asked, failure: Unknown, sitemaps: int) -> bool:
         """Whether it was missed. `sitemaps` is the mask of those routes, which name any page."""
-        is_dead = asked.http_status in NOT_THERE or failure.reason == "not_found"
+        is_dead = is_dead_link(asked.http_status, failure)
         if is_dead or (asked.outcome == "other_kind" and not asked.routes & ~sitemaps):
             self.dead_links += is_dead
             self.other_pages += not is_dead

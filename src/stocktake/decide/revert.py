@@ -92,18 +92,13 @@ def _any_stands(steps: Sequence[tuple[int, object, object]], reverts: Container[
     return bool(befores)
 
 
-def _moves(one: Past) -> bool:
-    """Whether the item entered or left the export."""
-    was = one.entry.was
-    return one.entry.new or bool(was and (was in RETIRED or one.status in RETIRED))
-
-
 def _former_status(
     undone: Past, later: Sequence[Past], reverts: Container[int], counts: Reverted
 ) -> Status | None:
-    if not _moves(undone):
+    if not undone.entry.moves(undone.status):
         return None
-    steps = [(p.run, p.entry.was in RETIRED, p.status in RETIRED) for p in later if _moves(p)]
+    moves = (one for one in later if one.entry.moves(one.status))
+    steps = [(one.run, one.entry.was in RETIRED, one.status in RETIRED) for one in moves]
     if _any_stands(steps, reverts):
         counts.superseded += 1
         return None

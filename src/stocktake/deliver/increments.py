@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from stocktake.model.items import RETIRED
 from stocktake.model.results import ExportRow
 from stocktake.model.staged import digest_of
 
@@ -40,4 +41,4 @@ def _digest(row: ExportRow) -> int:
 
 
 def _leaving(row: ExportRow) -> ExportRow:
-    return row if row.status in ("gone", "out_of_scope") else replace(row, status="left_out")
+    return row if row.status in RETIRED else replace(row, status="left_out")

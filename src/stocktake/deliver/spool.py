@@ -33,7 +33,7 @@ class Spool:
             yield _decode(packed)
 
 
-class Reread:
+class Rereadable:
     """Rows that can be asked for again, as those of an open ledger can."""
 
     def __init__(self, read: Callable[[], Iterator[list[ExportRow]]]) -> None:

@@ -67,6 +67,11 @@ class Archive:
         sql = "SELECT hash FROM archived WHERE hash >= ? AND hash < ? ORDER BY hash LIMIT 2"
         return [found for (found,) in self.db.rows(sql, [prefix, prefix + "g"])]
 
+    def cite(self, evidence: Iterable[int | None]) -> None:
+        """Keep this evidence, though a later run supersedes it."""
+        sql = "UPDATE evidence SET cited = 1 WHERE cited = 0 AND id IN ()"
+        self.db.among(sql, filter(None, evidence))
+
     def pin(self, evidence: Iterable[int]) -> None:
         """Keep the pages of this evidence for good."""
         self.db.among(

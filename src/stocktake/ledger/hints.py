@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from stocktake.ledger.database import Database, Row, replacing
 from stocktake.ledger.items import ACTIVE
+from stocktake.model.statuses import AGE_SLACK
 
-_SLACK = 2  # seconds; a reply's age is rounded
 # `spared` says that the hint gave no reason to fetch the page.
 STAGING = """
 CREATE TABLE {staging}offered (address {key} NOT NULL, hint BIGINT, evidence BIGINT) {scratch};
@@ -26,7 +26,8 @@ FROM (
 # A copy that a cache made before the hint changed doesn't answer it.
 _KEEP = f"""
 INSERT INTO hints (address, hint, since, taken)
-SELECT t.address, t.hint, t.since, CASE WHEN f.outcome = 'read' AND t.since - {_SLACK} <= COALESCE(
+SELECT t.address, t.hint, t.since,
+    CASE WHEN f.outcome = 'read' AND t.since - {AGE_SLACK} <= COALESCE(
     (SELECT MIN(said_at) FROM staged s WHERE s.address = t.address AND s.kind = 'page'),
     (SELECT observed_at FROM evidence e WHERE e.id = f.evidence)) THEN 1 ELSE 0 END
 FROM hinted t JOIN frontier f ON f.address = t.address WHERE f.outcome <> 'not_due'

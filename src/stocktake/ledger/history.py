@@ -8,7 +8,7 @@ from stocktake.ledger.database import Row
 from stocktake.ledger.evidence import captures
 from stocktake.ledger.ledger import Ledger
 from stocktake.model.currencies import currency_shown
-from stocktake.model.items import Entry, Flags, Item, Past
+from stocktake.model.items import RETIRED, Entry, Flags, Item, Past
 from stocktake.model.observation import decode_json
 from stocktake.model.results import Change, Observed, Why
 from stocktake.model.staged import Capture
@@ -108,7 +108,7 @@ def _changes(past: Past, usual: _Kind) -> Iterator[Change]:
         yield Change(run, key, "new", value=past.values)
     elif entry.was and past.status in ("gone", "out_of_scope"):
         yield Change(run, key, past.status, previous_value=entry.was, value=past.status)
-    elif entry.was in ("gone", "out_of_scope"):
+    elif entry.was in RETIRED:
         yield Change(run, key, "returned", previous_value=entry.was, value=past.status)
     for name, previous in entry.changed.items():
         kind = "correction" if name in entry.corrected else usual

@@ -11,9 +11,9 @@ from stocktake.ledger.archive import Archive
 from stocktake.ledger.codec import decoder, dump, dump_optional
 from stocktake.ledger.database import Database, Row, replacing
 from stocktake.ledger.presence import PresenceStore
-from stocktake.model.items import RETIRED, Entry, Flags, Item, Outcome
+from stocktake.model.items import Entry, Flags, Item, Outcome
 from stocktake.model.observation import decode_json
-from stocktake.model.staged import Alike
+from stocktake.model.staged import Alike, Asked
 
 ITEM = "i.key, i.number, i.vals, i.status, i.segment, i.address, i.currencies, i.flags"
 ACTIVE = "('live', 'unseen')"
@@ -97,6 +97,13 @@ class Items:
             "SELECT address, routes FROM unread WHERE run = (SELECT MAX(run) FROM runs "
             "WHERE kind IN ('collect', 'ingest', 'retry')) AND address > ? ORDER BY address"
         )
+
+    def keep_unread(self, run: int, unread: Sequence[Asked]) -> None:
+        rows = [
+            (run, a.address, a.routes, dump(a.failure), a.http_status, a.evidence) for a in unread
+        ]
+        self._db.insert("unread", "run, address, routes, failure, status, evidence", rows)
+        self._archive.cite(asked.evidence for asked in unread)
 
     def sample(self, size: int) -> list[str]:
         """Keys at random, and one more from each segment."""
@@ -184,8 +191,7 @@ class Items:
         self._cite(cited, pinned)
 
     def _cite(self, cited: set[int | None], pinned: set[int | None]) -> None:
-        sql = "UPDATE evidence SET cited = 1 WHERE cited = 0 AND id IN ()"
-        self._db.among(sql, filter(None, cited | pinned))
+        self._archive.cite(cited | pinned)
         self._archive.pin(filter(None, pinned))
 
 
@@ -196,6 +202,4 @@ def _marks(item: Item, entry: Entry) -> tuple[int, int, int]:
 
 
 def _is_change(item: Item, entry: Entry) -> bool:
-    if entry.new or entry.changed:
-        return True
-    return entry.was is not None and (entry.was in RETIRED or item.status in RETIRED)
+    return bool(entry.changed) or entry.moves(item.status)

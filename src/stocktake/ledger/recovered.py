@@ -86,7 +86,7 @@ class Reread:
 def keep_recovered(ledger: Ledger, replay: int, found: Sequence[Recovered]) -> None:
     rows = [(*astuple(replace(one, value=dump(one.value))), replay) for one in found]
     ledger.db.insert("recovered", f"{_COLUMNS}, replay", rows, "ON CONFLICT DO NOTHING")
-    ledger.db.among("UPDATE evidence SET cited = 1 WHERE id IN ()", {one.evidence for one in found})
+    ledger.archive.cite({one.evidence for one in found})
 
 
 def recovered_in(

@@ -63,5 +63,5 @@ def pin_current_pages(ledger: Ledger) -> None:
     """Keep for good the pages behind the values as they are now, which a delivery cites."""
     presence = ledger.presence.whole
     current = set(compress(presence.evidence, presence.active()))
-    ledger.db.among("UPDATE evidence SET cited = 1 WHERE cited = 0 AND id IN ()", current)
+    ledger.archive.cite(current)
     ledger.archive.pin(current)

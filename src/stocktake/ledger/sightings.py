@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from msgspec import Raw, Struct
 
-from stocktake.ledger.codec import decoder, dump
+from stocktake.ledger.codec import decoder
 from stocktake.ledger.database import Database
 from stocktake.ledger.items import ACTIVE
 from stocktake.model.items import Sighting
@@ -133,11 +133,3 @@ class Sightings:
             "SELECT address FROM items WHERE key = ? UNION SELECT address FROM staged WHERE key = ?"
         )
         return {address for (address,) in self._db.rows(sql, [key, key]) if address}
-
-    def keep_unread(self, run: int, unread: Sequence[Asked]) -> None:
-        rows = [
-            (run, a.address, a.routes, dump(a.failure), a.http_status, a.evidence) for a in unread
-        ]
-        self._db.insert("unread", "run, address, routes, failure, status, evidence", rows)
-        cited = [asked.evidence for asked in unread if asked.evidence]
-        self._db.among("UPDATE evidence SET cited = 1 WHERE id IN ()", cited)

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from stocktake.market.news import Kind, News, Period, line
 from stocktake.market.offers import Offer, offers_in
+from stocktake.model.items import RETIRED
 from stocktake.model.results import ExportRow
 from stocktake.model.status import SourceStatus
 from stocktake.model.times import iso
@@ -75,7 +76,7 @@ def news_of(
     """`batches` has the gone items too."""
     for row, offer in offers_in(source, batches, oldest):
         yield from period.news(offer)
-        if row.status in ("live", "unseen") and not offer.confirmed:
+        if row.status not in RETIRED and not offer.confirmed:
             yield _unchecked(row, offer)
 
 

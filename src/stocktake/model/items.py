@@ -131,6 +131,10 @@ class Entry(Struct, omit_defaults=True):
     was: Status | None = None  # the status before, if it changed
     verdicts: dict[str, Verdict] = field(default_factory=dict)  # a person's, on held changes
 
+    def moves(self, status: Status) -> bool:
+        """Whether the item, which now has this status, entered or left the export."""
+        return self.new or (self.was is not None and (self.was in RETIRED or status in RETIRED))
+
 
 class Outcome(Struct, gc=False):
     """An item as it is to be stored."""

@@ -67,7 +67,7 @@ class Memory(Struct):
     held_parsers: dict[str, Parser] = field(default_factory=dict)
     rejected_parsers: dict[str, str] = field(default_factory=dict)  # field -> version
     places: dict[str, list[str]] = field(default_factory=dict)
-    habits: dict[str, ChangeRate] = field(default_factory=dict)
+    change_rates: dict[str, ChangeRate] = field(default_factory=dict, name="habits")
     gates: dict[str, dict[str, Any]] = field(default_factory=dict)  # by field and gate
     lessons: dict[str, dict[str, list[Any]]] = field(default_factory=dict)  # from reviews, likewise
     plans: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -12,6 +12,7 @@ NOT_THERE = (404, 410)
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 VALIDATORS = frozenset({"if-none-match", "if-modified-since"})
 QUOTAS = frozenset({"x-ratelimit-remaining", "x-rate-limit-remaining", "ratelimit-remaining"})
+AGE_SLACK = 2  # seconds; Age and Date are whole ones, and a cached copy must confirm itself
 _REASONS: dict[int, Reason] = {
     401: "auth_wall",
     403: "blocked",
@@ -25,6 +26,11 @@ _REASONS: dict[int, Reason] = {
 _BYTE_RANGE = re.compile(r"bytes (\d{1,18})-(\d{1,18})/(\d{1,18}|\*)")
 _SECONDS = re.compile(r"(\d+(?:\.\d+)?)(?:,[\d, ]*)?", re.ASCII)  # a repeated header's first
 _SLOW_REPLY = 60  # seconds by which a fresh reply's Date may lag
+
+
+def is_dead_link(status: int | None, failure: Unknown) -> bool:
+    """By its status, or by a page that says that it was not found."""
+    return status in NOT_THERE or failure.reason == "not_found"
 
 
 def judge(status: int, headers: dict[str, str], conditional: bool) -> tuple[Unknown | None, bool]:

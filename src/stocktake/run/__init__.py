@@ -1,1 +1,1 @@
-"""Joins the steps of a run: collect, recheck, replay, assess, commit."""
+"""The pipeline that every run goes through, its report, and the runs that a person makes."""

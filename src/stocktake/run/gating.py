@@ -1,4 +1,4 @@
-"""The gates of a run, with what they can't reach themselves, such as pages to replay."""
+"""The gates of a run, with what they can't reach themselves, such as archived pages."""
 
 from collections.abc import Callable, Collection, Mapping
 
@@ -11,7 +11,7 @@ from stocktake.model.alerts import Alert
 from stocktake.model.items import Sighting
 from stocktake.model.memory import Memory, Parser
 from stocktake.model.report import FieldCounts
-from stocktake.run.reparse import misread, replay
+from stocktake.run.reparse import misread, objections
 
 Sightings = Callable[[list[str]], Mapping[str, list[Sighting]]]
 
@@ -30,13 +30,13 @@ class Gating(Gates):
             n: accepted[n] for n in self.reparsed if accepted[n].definition and new[n].definition
         }
         for name in self.reparsed.intersection(proved):
-            self.fields[name].gate(Reparse).replayed = True
+            self.fields[name].gate(Reparse).compared = True
             old.pop(name, None)
         if old and sightings:
             gates = {name: self.fields[name].gate(Reparse) for name in old}
             keys = {key for gate in gates.values() for key in gate.keys}
-            for name, objection in replay(self._ledger, sightings, keys, old, new).items():
-                gates[name].replayed, gates[name].objection = True, objection
+            for name, objection in objections(self._ledger, sightings, keys, old, new).items():
+                gates[name].compared, gates[name].objection = True, objection
         for name in self.upgraded:
             changing = self.fields[name].gate(Upgrade).keys
             self.misread |= {(name, key) for key in misread(self._ledger, name, changing)}

@@ -68,7 +68,7 @@ def identify(job: Job, collected: Collected) -> identity.Unread:
             if failure and unread.add(asked, failure, sitemaps):
                 to_retry.append(asked)
         staged.restage([asked.address for asked, _, _ in addresses], sightings)
-        staged.keep_unread(job.staging.run, to_retry)
+        job.ledger.items.keep_unread(job.staging.run, to_retry)
     return unread
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from stocktake.collect.parsers import as_it_was
-from stocktake.decide.gates.parser import Replayed, objection
+from stocktake.decide.gates.parser import Compared, objection
 from stocktake.extract import Extractor
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import archived_reply, captures
@@ -18,14 +18,14 @@ SAMPLE = 1_000  # items, beside one per segment and those that would change
 _NOT_READ = Unknown("selector_missing")
 
 
-def replay(
+def objections(
     ledger: Ledger,
     sightings: Callable[[list[str]], Mapping[str, list[Sighting]]],
     changing: set[str],
     old: Mapping[str, Parser],
     new: Mapping[str, Parser],
 ) -> dict[str, str | None]:
-    """The objection to each field in `old`, if any. One with no page to replay is left out."""
+    """The objection to each field in `old`, if any. One with no page to compare on is left out."""
     drawn = set(ledger.items.sample(SAMPLE))
     keys = drawn | changing
     items = ledger.items.get(keys)
@@ -97,8 +97,8 @@ class _Comparison:
         self._old = Extractor(as_it_was(ledger.source, old))
         self._new = Extractor(ledger.source)
 
-    def over(self, evidence: Iterable[int | None]) -> defaultdict[str, list[Replayed]]:
-        found: defaultdict[str, list[Replayed]] = defaultdict(list)
+    def over(self, evidence: Iterable[int | None]) -> defaultdict[str, list[Compared]]:
+        found: defaultdict[str, list[Compared]] = defaultdict(list)
         for number, reply, route in _replies(self._ledger, evidence):
             for before, after in self._pairs(reply, route):
                 key = (before or after or Reading("", {})).key
@@ -108,7 +108,7 @@ class _Comparison:
                     was = _observed(before, name)
                     if name in self._gone and item:
                         was = self._recorded(item, name, number) or was
-                    read = Replayed(was, _observed(after, name), accepted, key in self._drawn)
+                    read = Compared(was, _observed(after, name), accepted, key in self._drawn)
                     if item or isinstance(was, Complete):
                         found[name].append(read)
         return found

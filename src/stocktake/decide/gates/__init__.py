@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from stocktake.decide.findings import Held
+from stocktake.decide.findings import HeldCount
 from stocktake.decide.gates.absence import Absence
 from stocktake.decide.gates.gate import (
     MANY,
@@ -37,7 +37,12 @@ from stocktake.source import Source
 for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 
-GATES = sorted(Gate.__subclasses__(), key=lambda gate: (gate.rank, gate.__name__))
+
+def _kinds_of(base: type[Gate]) -> list[type[Gate]]:
+    return [kind for own in base.__subclasses__() for kind in (own, *_kinds_of(own))]
+
+
+GATES = sorted(_kinds_of(Gate), key=lambda gate: (gate.rank, gate.__name__))
 CAUSES = {gate.cause: gate.why for gate in reversed(GATES) if gate.cause} | {
     "outage": "nearly everything vanished at once, or a whole segment did",
     "scope": "they left the listings when the scope changed",
@@ -86,7 +91,7 @@ class Gates:
         self._of_layouts = {n: [g for g in c if g.reads_layouts] for n, c in self._counting.items()}
         self._skipped: Counter[tuple[str, Layout | None, frozenset[str]]] = Counter()
         self._shut: dict[str, list[Gate]] = {}
-        self._held: defaultdict[tuple[str, str, bool], Held] = defaultdict(Held)
+        self._held: defaultdict[tuple[str, str, bool], HeldCount] = defaultdict(HeldCount)
 
     def count_unchanged(self, profile: Profile, count: int) -> None:
         names = self.fields.keys() - dict(profile.gaps)
@@ -262,13 +267,13 @@ class Gates:
             observed = field.observed.total()
             if self._run.full and observed >= MANY:
                 written = max(0, field.changed + field.emptied - counts[name].held)
-                habit = memory.habits.setdefault(name, ChangeRate())
-                habit.shares = [*habit.shares, round(written / observed, 4)][-RECENT:]
+                rate = memory.change_rates.setdefault(name, ChangeRate())
+                rate.shares = [*rate.shares, round(written / observed, 4)][-RECENT:]
         return [a for a in found if a.tell != "never"], [a for a in found if a.tell == "never"]
 
     def _on_holds(self) -> Iterator[Alert]:
         for name in self.held_parsers:  # an alert, though it may hold nothing today
-            self._held.setdefault((name, "parser", False), Held())
+            self._held.setdefault((name, "parser", False), HeldCount())
         for (name, cause, rejected), held in self._held.items():
             gate = next((g for g in self._shut.get(name, ()) if g.cause == cause), None)
             why = gate.explain() if gate else CAUSES.get(cause, cause)

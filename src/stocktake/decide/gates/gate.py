@@ -69,9 +69,9 @@ class FieldRun:
         self.spec = source.fields.get(name) or Field(type="url")
         self.reparsed = False  # its definition is not the accepted one
         self.upgraded = False  # its definition is, but a new release reads it
-        habit = memory.habits.get(name, ChangeRate())
-        self.shares = habit.shares
-        self.volatile = self.spec.volatile or habit.is_lifted(run.run)
+        rate = memory.change_rates.get(name, ChangeRate())
+        self.shares = rate.shares
+        self.volatile = self.spec.volatile or rate.is_lifted(run.run)
         # Of the items that had a value and were read, by segment.
         self.observed: Counter[str] = Counter()
         self.changed = self.emptied = 0

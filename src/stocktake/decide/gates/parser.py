@@ -12,7 +12,7 @@ _USUAL_WITHOUT_HISTORY = 0.05
 _SAMPLED_KEYS = 300
 
 
-class Replayed(Struct, frozen=True):
+class Compared(Struct, frozen=True):
     """One item on one page, as the accepted parser and the new one read it."""
 
     old: Observation
@@ -27,8 +27,8 @@ class Reparse(Gate):
 
     def __init__(self, field: FieldRun) -> None:
         super().__init__(field)
-        self.keys: list[str] = []  # some of the items that would change, whose pages to replay
-        self.replayed = False
+        self.keys: list[str] = []  # some of the items that would change, whose pages to compare on
+        self.compared = False
         self.objection: str | None = None
 
     @classmethod
@@ -40,7 +40,7 @@ class Reparse(Gate):
             self.keys.append(change.item.key)
 
     def judge(self) -> bool:
-        if not self.replayed:
+        if not self.compared:
             field = self.field
             changed, observed = field.changed + field.emptied, field.observed.total()
             self.objection = objection_without_pages(changed, observed, field.shares)
@@ -70,7 +70,7 @@ class Upgrade(Gate):
 
 
 def objection(
-    archived: Sequence[Replayed], fresh: Sequence[Replayed], *, reselected: bool
+    archived: Sequence[Compared], fresh: Sequence[Compared], *, reselected: bool
 ) -> str | None:
     """Why the new parser must be held, judged on earlier runs' pages and on this run's.
 
@@ -87,7 +87,7 @@ def objection(
     return _doubt_of_repair(_repairs(archived) or _repairs(fresh), reselected)
 
 
-def _doubt_of_repair(repairs: Sequence[Replayed], reselected: bool) -> str | None:
+def _doubt_of_repair(repairs: Sequence[Compared], reselected: bool) -> str | None:
     checkable = [
         read
         for read in repairs
@@ -101,21 +101,21 @@ def _doubt_of_repair(repairs: Sequence[Replayed], reselected: bool) -> str | Non
 
 
 def objection_without_pages(changed: int, observed: int, shares: Sequence[float]) -> str | None:
-    """With nothing to replay, a new version may change no more than usual, give or take chance."""
+    """With no pages, a new version may change no more than usual, give or take chance."""
     usual = max(shares, default=_USUAL_WITHOUT_HISTORY) * observed
     if changed > usual + 3 * usual**0.5 + 2:
         return f"it changes {changed:,} of {observed:,} values, where about {usual:,.0f} is usual"
     return None
 
 
-def _loses(reads: Sequence[Replayed]) -> bool:
+def _loses(reads: Sequence[Compared]) -> bool:
     return any(
         isinstance(r.old, Complete) and r.old.value is not None and not isinstance(r.new, Complete)
         for r in reads
     )
 
 
-def _repairs(reads: Sequence[Replayed]) -> list[Replayed]:
+def _repairs(reads: Sequence[Compared]) -> list[Compared]:
     return [r for r in reads if not isinstance(r.old, Complete) and isinstance(r.new, Complete)]
 
 

@@ -7,7 +7,7 @@ from math import sqrt
 from stocktake.decide.gates.gate import FieldRun, Gate
 from stocktake.decide.merge import Seen
 from stocktake.model.alerts import Alert
-from stocktake.model.items import Item
+from stocktake.model.items import RETIRED, Item
 from stocktake.model.report import FieldCounts
 from stocktake.model.text import some
 
@@ -33,7 +33,7 @@ class Unreadable(Gate):
     def count_item(self, item: Item, seen: Seen) -> None:
         if seen.failed or seen.best is None:  # a day without its page counts for nothing
             for name, runs in self._before.items():
-                if item.key in runs and item.status in ("live", "unseen"):
+                if item.key in runs and item.status not in RETIRED:
                     self._note(name, item, runs[item.key])
             return
         for name, unknown in seen.unknown.items():

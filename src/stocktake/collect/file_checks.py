@@ -33,11 +33,11 @@ def may_be_cut(ending: LastCell, known: object, earlier: Sequence[LastCell]) -> 
     """
     if sum((one.key, one.value) == (ending.key, ending.value) for one in earlier) >= _ENDINGS_KEPT:
         return False
-    is_habit = any(one.file != ending.file for one in earlier)
-    return not is_habit or (known is not None and value_text(known).startswith(ending.value))
+    is_usual = any(one.file != ending.file for one in earlier)
+    return not is_usual or (known is not None and value_text(known).startswith(ending.value))
 
 
-class Mishaps:
+class FileChecks:
     """Of one input. Each check changes the rows that it is given."""
 
     def __init__(self, ledger: Ledger, rules: RowRules, file: str, route: int) -> None:
