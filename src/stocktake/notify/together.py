@@ -16,28 +16,37 @@ def tell_together(
     failures: list[Failure],
     db: Location,
 ) -> None:
-    """A failure that has no ledger to speak for it is told by the first source that has one."""
-    failed = {one.source: one for one in failures if not isinstance(one.error, Interrupted)}
-    untold: dict[str, list[Untold]] = {}
-    speaking = {report.source for report in reports} | {s.name for s, _ in notifying}
+    """A message that fails becomes a notice in its source's report."""
+    by_source = {report.source: report for report in reports}
+    failed = {f.source: f.error for f in failures if not isinstance(f.error, Interrupted)}
+    untold = _untold(notifying, failed, set(by_source), db)
+    sent = send_each(parts for _, parts in untold)
+    for source, parts in untold:
+        with suppress(StocktakeError), writing(source, db) as (_, ledger):
+            notices = keep_told(ledger, parts, sent)
+            if source.name in by_source:
+                by_source[source.name].notices += notices
+
+
+def _untold(
+    notifying: list[tuple[Source, Notifier]],
+    failed: dict[str, StocktakeError],
+    ran: set[str],
+    db: Location,
+) -> list[tuple[Source, list[Untold]]]:
+    """A failure that has no ledger to speak for it is told by the first source that ran."""
+    speaking, untold = ran | {source.name for source, _ in notifying}, []
     orphans = [
-        job_failed(str(f.error), f"job-{name}")
-        for name, f in failed.items()
-        if name not in speaking
+        job_failed(str(e), f"job-{name}") for name, e in failed.items() if name not in speaking
     ]
     for source, notifier in sorted(notifying, key=lambda pair: pair[0].name not in failed):
         failure = failed.get(source.name)
-        own = [job_failed(str(failure.error))] if failure else []
         try:
             with reading(source, db) as (_, ledger):
-                untold[source.name] = notifier.untold(ledger, own + orphans * (not failure))
-            orphans = orphans * bool(failure)
+                also = [job_failed(str(failure))] if failure else orphans
+                untold.append((source, notifier.untold(ledger, also)))
+            if not failure:
+                orphans = []
         except StocktakeError as error:
-            why = f"{source.name}: {failure.error if failure else error}"
-            orphans.append(job_failed(why, f"job-{source.name}"))
-    sent, by_source = send_each(untold.values()), {report.source: report for report in reports}
-    for source in (source for source, _ in notifying if source.name in untold):
-        with suppress(StocktakeError), writing(source, db) as (_, ledger):
-            notices = keep_told(ledger, untold[source.name], sent)
-            if source.name in by_source:
-                by_source[source.name].notices += notices
+            orphans.append(job_failed(f"{source.name}: {failure or error}", f"job-{source.name}"))
+    return untold
