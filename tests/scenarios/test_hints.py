@@ -157,6 +157,15 @@ def test_a_field_from_the_card_is_written_and_its_item_is_still_not_seen(hinted)
     assert all(rows[sku]["_last_seen_at"] == before[sku]["_last_seen_at"] for sku in unfetched(job))
 
 
+def test_why_gives_a_skipped_item_s_empty_field_its_own_time_as_of_any_run(hinted):
+    sale = '{ select = "span.sale", type = "price", required = false, absent_when = "h1" }'
+    job = hinted(fields={"sale": sale})
+    job.quiet_run()
+    sku = unfetched(job)[0]
+    job.quiet_run(full=True)
+    assert [one.run for one in stocktake.why(job.source, sku, "sale", as_of=2).observations] == [1]
+
+
 def test_the_gates_weigh_what_changed_against_the_whole_catalog(hinted):
     job = hinted()
     for at, sku in enumerate(job.shop.skus[:45]):

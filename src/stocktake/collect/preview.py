@@ -50,13 +50,6 @@ class _Route:
             self.rows += [] if listing.links else [(row, None) for row in listing.readings[:items]]
         return reply, listing
 
-    @property
-    def lacks_hint(self) -> bool:
-        return bool(self.spec.hint and self.links and not self.hints)
-
-    def blank_hint(self) -> str:
-        return f"The route {self.name} shows its `hint` on none of {some(self.links, 'row')}."
-
     def size(self) -> tuple[int, int, bool]:
         """Its items and its requests, and whether there may be more."""
         outcome = self.planner.outcome()
@@ -65,6 +58,14 @@ class _Route:
         requests = min(ceil(outcome.claimed * self.sent / outcome.found), self.spec.budget or inf)
         is_counted = outcome.claim_exact or outcome.claim_approximate
         return outcome.claimed, int(requests), not is_counted
+
+
+def _blank_hints(routes: list[_Route]) -> list[str]:
+    return [
+        f"The route {route.name} shows its `hint` on none of {some(route.links, 'row')}."
+        for route in routes
+        if route.spec.hint and route.links and not route.hints
+    ]
 
 
 def _cost(reader: Reader, routes: list[_Route], interval: float) -> Cost | None:
@@ -97,7 +98,7 @@ async def preview_source(reader: Reader, items: int, requests: int) -> Preview:
         fields=source.columns,
         required=[name for name, spec in source.fields.items() if spec.required],
         requests=fetcher.requests,
-        notices=fetcher.notices() + [route.blank_hint() for route in routes if route.lacks_hint],
+        notices=fetcher.notices() + _blank_hints(routes),
         cost=_cost(reader, routes, fetcher.client.interval),
         items=[item for found in read for item in found][:items],
         routes={

@@ -193,7 +193,8 @@ class _Settling:
 
     def _keep(self, name: str, stop: Hold | Unknown | None) -> None:
         """The accepted value stays, with its own confirmation and whatever is held against it."""
-        if name in self.before.values and (confirmation := self.before.confirmation(name)):
+        has_value = name in self.before.values or self.seen.skipped  # being empty has its time too
+        if has_value and (confirmation := self.before.confirmation(name)):
             self.flags.confirmed[name] = confirmation
         if isinstance(stop, Hold):
             self.flags.held[name] = stop

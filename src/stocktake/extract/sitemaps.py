@@ -77,7 +77,7 @@ def _from_xml(text: str, base: str, dated: bool) -> Sitemap | None:
     )
     # A server's warnings, in HTML, sometimes come before the root.
     root = next(
-        (tag for tag in _ROOT.finditer(text, 0, 20_000) if tag[2].lower() in _FORMATS), None
+        filter(lambda tag: tag[2].lower() in _FORMATS, _ROOT.finditer(text, 0, 20_000)), None
     )
     if root is None:
         return Sitemap(failure=_cut()) if text.startswith("<?xml") and "<html" not in text else None
@@ -85,22 +85,32 @@ def _from_xml(text: str, base: str, dated: bool) -> Sitemap | None:
     prefix = "" if kind == "rdf" else re.escape(root[1] or "")
     entry, holder = (f"(?:{prefix})?{name}" for name in _FORMATS[kind])
     is_whole = root[0].endswith("/>") or f"</{root[1] or ''}{root[2]}" in text
-    entries = re.split(rf"<{entry}(?=[\s>/])", text[root.end() :], maxsplit=MAX_ENTRIES + 1)[1:]
-    if len(entries) > MAX_ENTRIES:
+    entries = _entries(text[root.end() :], entry, is_whole)
+    if entries is None:
         return _too_many()
+    addresses = [_address(one, base) for one in _locations(entries, kind, holder)]
+    modified = _modified(addresses, entries) if dated else {}
+    return Sitemap(addresses, kind == "sitemapindex", None if is_whole else _cut(), modified)
+
+
+def _entries(text: str, entry: str, is_whole: bool) -> list[str] | None:
+    """None if there are too many."""
+    entries = re.split(rf"<{entry}(?=[\s>/])", text, maxsplit=MAX_ENTRIES + 1)[1:]
+    if len(entries) > MAX_ENTRIES:
+        return None
     entries = [one for one in entries if one.strip("/> \t\r\n")]  # a tag that was opened twice
     if entries and not is_whole and not re.search(rf"</{entry}\s*>", entries[-1]):
         entries.pop()
+    return entries
+
+
+def _locations(entries: list[str], kind: str, holder: str) -> list[str]:
     if kind == "feed":
         tag = re.compile(rf"<{holder}\s[^<>]*+>")
-        found = [_atom_link(tag.findall(one)) for one in entries]
-    else:
-        element = re.compile(rf"<{holder}(?:\s[^<>]*+)?>([^<]*+)</")
-        matches = (element.search(one) or _BARE.match(one) for one in entries)
-        found = [match[1] if match else "" for match in matches]
-    addresses = [_address(one, base) for one in found]
-    modified = _modified(addresses, entries) if dated else {}
-    return Sitemap(addresses, kind == "sitemapindex", None if is_whole else _cut(), modified)
+        return [_atom_link(tag.findall(one)) for one in entries]
+    element = re.compile(rf"<{holder}(?:\s[^<>]*+)?>([^<]*+)</")
+    matches = (element.search(one) or _BARE.match(one) for one in entries)
+    return [match[1] if match else "" for match in matches]
 
 
 def _modified(addresses: list[str], entries: list[str]) -> dict[str, str]:

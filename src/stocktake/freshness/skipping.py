@@ -12,7 +12,8 @@ from stocktake.ledger.sightings import Sightings
 from stocktake.ledger.staging import Staging
 from stocktake.model.alerts import Alert
 from stocktake.model.freshness import Due, Freshness
-from stocktake.model.items import Item, Sighting
+from stocktake.model.items import Item
+from stocktake.model.observation import Reading
 from stocktake.model.staged import digest_of
 
 _NO_ANSWER = ""  # among the names of the fields that had changed
@@ -94,21 +95,22 @@ class Skipping:
         at, of = staged.at(addresses), staged.of(key for key, _ in sample)
         known = self._items_at(addresses)
         for key, address in sample:
-            if stale := self._stale_fields(key, known[address], [*at[address], *of[key]], address):
+            pages = {s.key: s.reading for s in at[address] if s.kind == "page" and s.reading}
+            keyless = [one for one in at[address] if not one.key]
+            rows = [s.reading for s in (*keyless, *of[key]) if s.kind == "row" and s.reading]
+            if stale := self._stale_fields(key, {i.key: i for i in known[address]}, pages, rows):
                 self._stale[key] = stale
 
     def _stale_fields(
-        self, key: str, family: list[Item], sightings: list[Sighting], address: str
+        self, key: str, family: dict[str, Item], pages: dict[str, Reading], rows: list[Reading]
     ) -> list[str]:
-        pages = [s for s in sightings if s.kind == "page" and s.address == address]
-        own = [one.reading for one in pages if one.key in (key, "") and one.reading]
+        """`family` is what was known at its address, and `pages` what is there now, by key."""
         if not pages:
             return [_NO_ANSWER]
-        if not own or {one.key for one in pages} - {"", *(item.key for item in family)}:
+        own = pages.get(key, pages.get(""))
+        if own is None or pages.keys() - {"", *family}:
             return [self._source.item.key]  # a variant has come or gone
-        rows = [s.reading for s in sightings if s.kind == "row" and s.key in (key, "")]
-        item = next(item for item in family if item.key == key)
-        return choice.stale_fields(item, own[0], list(filter(None, rows)), self._audited)
+        return choice.stale_fields(family[key], own, rows, self._audited)
 
     def finding(self, counts: Freshness) -> Alert:
         """Of a failed audit. Changes that a good hint has missed one by one are only a notice."""
