@@ -2,13 +2,15 @@
 
 import json
 import re
+import sqlite3
 import threading
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from support import shop as faults
 from support.job import kinds
-from support.postgres import on_both_databases
+from support.postgres import on_both_databases, query
 from support.shop import ROUTES, Shop
 
 import stocktake
@@ -29,6 +31,13 @@ def hinted(collected):
 
 def unfetched(job):
     return [sku for sku in job.shop.skus if not job.shop.fetches(sku)]
+
+
+def select(job, sql):
+    if job.db:
+        return query(job.db, sql.replace("FROM ", "FROM stocktake_shop."))
+    with closing(sqlite3.connect(job.folder / "shop.db")) as ledger:
+        return ledger.execute(sql).fetchall()
 
 
 def dated(shop, dates):
@@ -55,6 +64,12 @@ def test_only_what_changed_and_a_sample_are_fetched_and_the_rest_are_not_seen(hi
     assert all(rows[sku] == before[sku] for sku in skipped)
     assert all(job.why(sku) == explained[sku] for sku in explained if sku in skipped)
     assert report.coverage.seen == SIZE
+    summary = "SELECT items_skipped, current_low FROM run_summary WHERE run = 2"
+    assert [tuple(map(float, row)) for row in select(job, summary)] == [
+        (fresh.skipped, fresh.current.low)
+    ]
+    times = select(job, "SELECT COUNT(*) FROM catalog GROUP BY _last_seen_at ORDER BY 1")
+    assert times == [(34,), (fresh.skipped,)]
 
     job.quiet_run()
     assert job.rows(as_of=2) == rows

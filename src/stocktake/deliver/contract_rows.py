@@ -100,6 +100,7 @@ class Sieve:
                 due=min(due, max(unknown, self._delivered + unread + dropped)) if retried else due,
                 unknown=unknown,
                 left_out=self._values_left_out[name] + dropped,
+                skipped=counts.skipped,
                 empty=name in self._empty and self._delivered > 0,
             )
         return terms

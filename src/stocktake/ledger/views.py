@@ -159,6 +159,7 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
     kept = sql.member_named_by("i.currencies", "u.key")
     counts, coverage = member("r.report", "items"), member("r.report", "coverage")
     completeness = member(coverage, "completeness")
+    current = member(member("r.report", "freshness"), "current")
 
     def figures(document: str, *names: str, prefix: str = "") -> str:
         return ", ".join(f"{number(member(document, n))} AS {prefix}{n}" for n in names)
@@ -202,7 +203,9 @@ def _definitions(sql: _InSQLite, source: Source) -> dict[str, str]:
                 {figures(counts, "seen", "new", "unseen", "gone", prefix="items_")},
                 {member(coverage, "grade")} AS grade,
                 {figures(completeness, "estimate", "low", "high", prefix="completeness_")},
-                {sql.length(member("r.report", "alerts"))} AS alerts
+                {sql.length(member("r.report", "alerts"))} AS alerts,
+                {figures(counts, "skipped", prefix="items_")},
+                {figures(current, "low", prefix="current_")}
             FROM runs r""",
         "field_coverage": f"""
             SELECT r.run AS run, f.key AS field,

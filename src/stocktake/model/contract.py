@@ -36,6 +36,7 @@ class FieldTerms(Struct, frozen=True, kw_only=True):
     due: Count  # items whose value the run had to confirm
     unknown: Count  # of those, the ones that it did not, or that were left out
     left_out: Count = 0  # values unconfirmed for longer than `max_age`, and delivered as missing
+    skipped: Count = 0  # of the due ones, on a hint: `freshness` answers for those
     coverage: Share | None = None
     empty: bool = False  # no delivered row has a value
 
