@@ -181,6 +181,18 @@ def test_why_gives_a_skipped_item_s_empty_field_its_own_time_as_of_any_run(hinte
     assert [one.run for one in stocktake.why(job.source, sku, "sale", as_of=2).observations] == [1]
 
 
+def test_a_few_unreadable_pages_are_few_of_the_catalog_and_a_redesign_is_no_fault_of_hints(hinted):
+    job = hinted()
+    for sku in job.shop.skus[:4]:
+        job.shop.products[sku].price += 1
+        job.shop.spoil(faults.server_error, sku)
+    assert job.run().alerts == []
+    job.shop.on_items = faults.no_price
+    report = job.run()
+    assert kinds(report.alerts) == {"field_coverage"} and "hint_untrusted" in kinds(report.notices)
+    assert report.fields["price"].unknown == SIZE
+
+
 def test_the_gates_weigh_what_changed_against_the_whole_catalog(hinted):
     job = hinted()
     for at, sku in enumerate(job.shop.skus[:45]):

@@ -94,7 +94,7 @@ class Sieve:
             least = self._unknown[name] + unread + dropped
             most = least + self._unseen[name] if retried else counts.unknown
             unknown = max(least, min(most, counts.unknown))
-            due = counts.changed + counts.unchanged + counts.skipped + max(unknown, counts.unknown)
+            due = counts.known + max(unknown, counts.unknown)
             terms[name] = FieldTerms(
                 required=name not in specs or specs[name].required,
                 due=min(due, max(unknown, self._delivered + unread + dropped)) if retried else due,

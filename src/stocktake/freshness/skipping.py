@@ -110,7 +110,9 @@ class Skipping:
         own = pages.get(key, pages.get(""))
         if own is None or pages.keys() - {"", *family}:
             return [self._source.item.key]  # a variant has come or gone
-        return choice.stale_fields(family[key], own, rows, self._audited)
+        stale = choice.stale_fields(family[key], own, rows, self._audited)
+        # A value that can no longer be read is the parser's trouble, and not the hint's.
+        return [name for name in stale if name in own.values] or [_NO_ANSWER] * bool(stale)
 
     def finding(self, counts: Freshness) -> Alert:
         """Of a failed audit. Changes that a good hint has missed one by one are only a notice."""

@@ -164,9 +164,8 @@ class Runs:
         due: Counter[str] = Counter()
         for fields in [pending, *runs][:TREND_JOBS] if pending else runs:
             for name, counts in fields.items():
-                known = counts.changed + counts.unchanged + counts.skipped
-                observed[name] += known
-                due[name] += known + counts.unknown
+                observed[name] += counts.known
+                due[name] += counts.known + counts.unknown
         return Trend(
             jobs=len(jobs),
             job_success=sum(run is not None for (run,) in jobs) / len(jobs) if jobs else None,

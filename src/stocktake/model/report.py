@@ -39,6 +39,11 @@ class FieldCounts(Struct):
     reasons: dict[str, int] = field(default_factory=dict)
     skipped: int = 0  # on a hint. They count towards `coverage`, and `freshness` answers for them
 
+    @property
+    def known(self) -> int:
+        """The items for which it was due or skipped, and is not unknown."""
+        return self.changed + self.unchanged + self.skipped
+
 
 class Trend(Struct):
     """Recent runs together. A job can succeed every day while its fields go unobserved."""

@@ -56,7 +56,7 @@ class Blanks(Gate):
         unknown = sum(reasons.values())
         if counts.coverage is None:
             return
-        due = max(1, counts.changed + counts.unchanged + counts.unknown)
+        due = max(1, counts.known + counts.unknown)
         if not field.run.full and counts.coverage < 1:
             due = round(counts.unknown / (1 - counts.coverage))
         allowed = (1 - field.source.contract.field_floor) * due + 1e-9

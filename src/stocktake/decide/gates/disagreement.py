@@ -42,7 +42,7 @@ class Disagreement(Gate):
         before = self.remembered or 0
         self.remembered = shared = max(self._shared, min(before, self._shared + unchanged))
         for name, count in self._disputed.items():
-            if count * 2 > shared and count >= min(FEW, counts.unchanged + counts.changed):
+            if count * 2 > shared and count >= min(FEW, counts.known):
                 is_price = field.source.fields[name].type == "price" if name != "url" else False
                 yield Alert(
                     kind="routes_disagree",

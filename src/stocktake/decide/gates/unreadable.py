@@ -53,7 +53,7 @@ class Unreadable(Gate):
             return
         source = self.field.source
         self.remembered = dict(self._now)
-        allowed = (1 - source.contract.field_floor) * (counts.changed + counts.unchanged)
+        allowed = (1 - source.contract.field_floor) * counts.known
         for name, runs in self._now.items():
             keys = [key for key, count in runs.items() if count == RUNS]
             if not keys or name not in source.fields:

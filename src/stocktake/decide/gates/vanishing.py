@@ -17,7 +17,7 @@ class Vanishing(Gate):
         missing = min(field.lost, unread)
         had = field.observed.total() + missing
         left = had - missing - field.emptied
-        items = counts.changed + counts.unchanged + counts.unknown
+        items = counts.known + counts.unknown
         if not field.run.full or had < FEW or had * 2 <= items or left > _FEW_LEFT * had:
             return
         is_missing = missing > field.emptied
