@@ -12,8 +12,7 @@ from stocktake.cli.options import PATH, json_option, print_json, source_argument
 from stocktake.cli.text import console, plain, table
 from stocktake.intake.files import FORMATS
 from stocktake.model.alerts import parts_of
-from stocktake.model.browse import STATUS
-from stocktake.model.results import Backtest, BacktestDay, HeldGroup
+from stocktake.model.results import STATUS, Backtest, BacktestDay, HeldGroup
 from stocktake.model.text import some
 
 

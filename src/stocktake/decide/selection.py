@@ -5,10 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from stocktake.model.alerts import Alert
-from stocktake.model.browse import STATUS
 from stocktake.model.errors import UsageError
 from stocktake.model.items import Hold, Item
 from stocktake.model.memory import Memory
+from stocktake.model.results import STATUS
 from stocktake.source import Source
 from stocktake.source.catalog import suggest
 

@@ -12,6 +12,8 @@ from stocktake.model.notebook import html_table
 from stocktake.model.observation import Reason
 from stocktake.model.report import ItemCounts
 
+STATUS = "_status"  # the field under which removals are held
+
 
 class ExportRow(Struct, gc=False, array_like=True):
     key: str

@@ -21,6 +21,7 @@ from stocktake.model.systems import shell_word
 from stocktake.model.times import iso
 from stocktake.run.assess import assess_coverage
 from stocktake.run.job import Job
+from stocktake.source import Source
 
 
 def weigh_claims(job: Job, collected: Collected, memory: Memory, unread: Unread) -> Collected:
@@ -93,21 +94,20 @@ def assess(
         found = assess_coverage(ledger, run.run, collected, counts, capped, memory.watch)
         report.coverage, memory.watch = found.coverage, found.watch
         alerts, notices = excused(alerts, found.explained) + found.alerts, notices + found.notices
-    words, missing = _as_typed(job), gates.absence.missing
+    words, missing = as_typed(source, job.location), gates.absence.missing
     alerts = [with_examples(a, missing) if a.kind == "segment_drop" else a for a in alerts]
     alerts, notices = ([a.for_source(words) for a in some] for some in (alerts, notices))
     report.alerts, report.notices = sort_alerts(alerts, notices, memory, run.full)
     return report
 
 
-def _as_typed(job: Job) -> str:
+def as_typed(source: Source, location: str) -> str:
     """The words that name this source and its ledger in a command, from any folder."""
-    source = job.ledger.source
     file = Path(source.file).absolute()
     words = [str(file) if file.is_file() else "SOURCE"]
-    if "://" in job.location:  # it may hold a password
-        words += [] if os.environ.get("STOCKTAKE_DB") == job.location else ["--db", "URL"]
-    elif (db := Path(job.location).absolute()) != file.parent / f"{source.name}.db":
+    if "://" in location:  # it may hold a password
+        words += [] if os.environ.get("STOCKTAKE_DB") == location else ["--db", "URL"]
+    elif (db := Path(location).absolute()) != file.parent / f"{source.name}.db":
         words += ["--db", str(db)]
     return " ".join(map(shell_word, words))
 

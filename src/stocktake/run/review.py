@@ -13,10 +13,9 @@ from stocktake.ledger import Ledger
 from stocktake.ledger.codec import dump
 from stocktake.ledger.evidence import captures
 from stocktake.model.alerts import parts_of
-from stocktake.model.browse import STATUS
 from stocktake.model.items import Hold, Item, Outcome, Status
 from stocktake.model.memory import Memory, Parser, Settled
-from stocktake.model.results import HeldChange, HeldGroup, Review
+from stocktake.model.results import STATUS, HeldChange, HeldGroup, Review
 from stocktake.model.text import sentence
 
 _Groups = dict[tuple[str, str], HeldGroup]

@@ -9,29 +9,73 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
-from stocktake.api.browse import NoLedger
-from stocktake.model.errors import StocktakeError
+from stocktake.browse import glance, held, values
+from stocktake.ledger.ledger import NoLedger
+from stocktake.market.comparison import side_by_side
+from stocktake.model.errors import StocktakeError, UsageError
 from stocktake.model.text import plain
-from stocktake.web import plots, view_items, view_review, view_sources, words
+from stocktake.web import (
+    links,
+    plots,
+    view_changes,
+    view_items,
+    view_market,
+    view_review,
+    view_sources,
+    words,
+)
 from stocktake.web.access import Access
 from stocktake.web.guard import guard
-from stocktake.web.links import links_of, segment_url
+from stocktake.web.kept import Kept
 from stocktake.web.slice_tree import slice_tree
-from stocktake.web.sources import Sources
+from stocktake.web.sources import Served
 
-_SOURCE_PAGES: dict[str, Callable[..., ResponseReturnValue]] = {
-    "": view_sources.overview,
-    "runs": view_sources.runs,
-    "runs/<int:number>": view_sources.run,
-    "items": view_items.items,
-    "item": view_items.item,
-    "evidence": view_items.evidence,
-    "download": view_items.download,
-    "review": view_review.review,
+_View = Callable[..., ResponseReturnValue]
+_PAGES: dict[str, _View] = {
+    "/": view_sources.sources,
+    "/digest": view_market.digest,
+    "/digest/download": view_market.digest_file,
+    "/compare": view_market.compare,
+    "/compare/download": view_market.compare_file,
+    "/s/<name>/": view_sources.overview,
+    "/s/<name>/runs": view_sources.runs,
+    "/s/<name>/runs/<int:number>": view_sources.run,
+    "/s/<name>/segment": view_sources.segment,
+    "/s/<name>/changes": view_changes.changes,
+    "/s/<name>/changes/download": view_changes.changes_file,
+    "/s/<name>/items": view_items.items,
+    "/s/<name>/item": view_items.item,
+    "/s/<name>/evidence": view_items.evidence,
+    "/s/<name>/download": view_items.download,
+    "/s/<name>/review": view_review.review,
+    "/s/<name>/repair": view_review.repair,
 }
+_FORMS: dict[str, _View] = {
+    "/s/<name>/review": view_review.settle,
+    "/s/<name>/runs/<int:number>/undo": view_review.undo,
+    "/s/<name>/repair": view_review.apply_repair,
+}
+_CALLS: list[Callable[..., Any]] = [
+    *(
+        links.links_of,
+        links.in_segment,
+        links.here,
+        links.there,
+        held.pile_of,
+    ),
+    *(
+        values.title_field,
+        values.price_field,
+        values.currency_of,
+        values.is_price,
+        values.ratio,
+        glance.is_required,
+    ),
+    *(side_by_side, slice_tree),
+]
 
 
-def create_app(sources: Sources, access: Access, port: int, clock: Callable[[], float]) -> Flask:
+def create_app(served: Served, access: Access, port: int, clock: Callable[[], float]) -> Flask:
     app = Flask(__name__)
     app.jinja_options = {
         "autoescape": True,
@@ -40,34 +84,45 @@ def create_app(sources: Sources, access: Access, port: int, clock: Callable[[], 
         "lstrip_blocks": True,
         "undefined": jinja2.StrictUndefined,
     }
-    app.jinja_env.filters.update(words.FILTERS)
-    app.jinja_env.globals.update(words.TABLES, plots=plots, tree=slice_tree)
-    app.jinja_env.globals.update(links_of=links_of, segment_url=segment_url)
+    app.jinja_env.filters.update(words.FILTERS, typed=links.typed)
+    app.jinja_env.globals.update(
+        words.TABLES | {call.__name__: call for call in _CALLS}, plots=plots
+    )
     guard(app, access, port)
-
-    app.add_url_rule("/", view_func=view_sources.sources)
-    for path, view in _SOURCE_PAGES.items():
-        app.add_url_rule(f"/s/<name>/{path}", view_func=view)
-    app.add_url_rule("/s/<name>/review", view_func=view_review.settle, methods=["POST"])
+    for method, views in ("GET", _PAGES), ("POST", _FORMS):
+        for path, view in views.items():
+            app.add_url_rule(path, view_func=view, methods=[method])
+    kept = Kept(8), Kept(4), Kept(32)
 
     @app.url_value_preprocessor
-    def take_name(_: str | None, values: dict[str, Any] | None) -> None:
-        g.sources, g.clock, g.now = sources, clock, clock()
-        g.name = values.pop("name", None) if values else None
+    def take_name(_: str | None, given: dict[str, Any] | None) -> None:
+        g.served, g.clock, g.now, g.source = served, clock, clock(), None
+        g.searches, g.answers, g.verdicts = kept
+        g.name = given.pop("name", None) if given else None
 
     @app.before_request
-    def check_name() -> None:
-        if g.name is not None and g.name not in sources.at_start:
-            abort(404, "No source has this name.")
+    def load_source() -> None:
+        if g.name is not None:
+            g.source = served.load(g.name) or abort(404, "No source has this name.")
+
+    @app.context_processor
+    def give_source() -> dict[str, Any]:
+        return {"source": g.source}
 
     @app.url_defaults
-    def give_name(endpoint: str, values: dict[str, Any]) -> None:
+    def give_name(endpoint: str, given: dict[str, Any]) -> None:
         if app.url_map.is_endpoint_expecting(endpoint, "name"):
-            values.setdefault("name", g.name)
+            given.setdefault("name", g.name)
 
     @app.errorhandler(NoLedger)
     def not_run_yet(_: NoLedger) -> ResponseReturnValue:
-        return render_template("empty.html", source=sources.at_start[g.name], jobs=[])
+        if g.source is None:
+            return render_template("error.html", title="Nothing has run yet", said="")
+        return render_template("empty.html", jobs=[])
+
+    @app.errorhandler(UsageError)
+    def misused(error: UsageError) -> ResponseReturnValue:
+        return render_template("error.html", title="This can't be shown", said=error), 400
 
     @app.errorhandler(StocktakeError)
     def unreadable(error: StocktakeError) -> ResponseReturnValue:

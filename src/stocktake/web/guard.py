@@ -21,6 +21,7 @@ _HEADERS = {
     "X-DNS-Prefetch-Control": "off",
 }
 _OPEN = ("static", "sign_in")
+_PAGES = ("/s/", "/digest", "/compare")
 
 
 class _Sessions(SecureCookieSessionInterface):
@@ -31,7 +32,7 @@ class _Sessions(SecureCookieSessionInterface):
 
 def _own(path: str) -> str:
     """A redirect never leaves the dashboard."""
-    return path if path.startswith("/s/") and path.isprintable() else url_for("sources")
+    return path if path.startswith(_PAGES) and path.isprintable() else url_for("sources")
 
 
 def guard(app: Flask, access: Access, port: int) -> None:

@@ -1,26 +1,69 @@
-"""Where an alert leads."""
+"""Where a count or an alert leads, and how a command is typed."""
 
-from flask import url_for
+from typing import Any
 
-from stocktake.api.browse import pile_of
+from flask import g, request, url_for
+
+from stocktake.api.ledgers import locate
+from stocktake.browse.held import pile_of
+from stocktake.ledger.postgres_address import is_address, parse_address, shown_address
 from stocktake.model.alerts import Alert
+from stocktake.model.systems import shell_word
+from stocktake.run.report import as_typed
+from stocktake.source import Source
+
+_OF_UNKNOWNS = "field_coverage", "unreadable", "field_vanished", "conflict"
+_LEFT_BEHIND = "after", "address", "skip", "from", "token", "name", "endpoint", "self"
 
 
-def links_of(alert: Alert) -> list[tuple[str, str]]:
-    """Labels and addresses, the most useful first."""
-    links = []
-    if pile := pile_of(alert):
-        links.append(("Review the changes", url_for("review", field=pile[0], cause=pile[1])))
-    elif alert.kind in ("field_coverage", "unreadable", "field_vanished", "conflict"):
-        links.append(("See the items", url_for("items", unknown=alert.field or "*")))
-    elif alert.segment is not None:
-        links.append(("See the segment", segment_url(alert.segment)))
+def links_of(alert: Alert, source: Source, run: int | None = None) -> list[tuple[str, str]]:
+    """Labels and addresses, the most useful first. `run` is given for an alert that has passed."""
+
+    def to(endpoint: str, **values: Any) -> str:
+        return url_for(endpoint, name=source.name, **values)
+
+    links, fields = [], {part.field for part in alert.each}
+    field = alert.field if len(fields) == 1 and alert.field in source.columns else "*"
+    if run is None and "`stocktake repair" in alert.next_step:
+        links.append(("See the repair", to("repair")))
+    if (pile := pile_of(alert)) and run is None:
+        only = {"field": pile[0], "cause": pile[1]} if len(fields) == 1 else {}
+        links.append(("Review the changes", to("review", **only)))
+    elif pile and alert.field in source.columns:
+        links.append(("See what was held", to("items", run=run, unknown=field, reason="held")))
+    elif alert.kind in _OF_UNKNOWNS:
+        links.append(("See the items", to("items", run=run, unknown=field)))
+    for name in [part.segment for part in alert.each if part.segment][:3]:
+        links.append((f"See {name[:40]}", to("segment", segment=name)))
+    home = to("run", number=run) if run else to("overview")
     if alert.route:
-        links.append(("See the route", "#routes"))
+        links.append(("See the route", f"{home}#routes"))
     if alert.kind == "contract":
-        links.append(("See the completeness", "#completeness"))
+        links.append(("See the completeness", f"{home}#completeness"))
     return links
 
 
-def segment_url(segment: str) -> str:
-    return url_for("items", segment=segment) if segment else url_for("items", unsegmented=1)
+def in_segment(name: str) -> dict[str, Any]:
+    return {"segment": name} if name else {"unsegmented": 1}
+
+
+def here(**changed: Any) -> str:
+    """This page with some parameters changed, from its first screenful."""
+    return there(request.endpoint or "", **changed)
+
+
+def there(endpoint: str, **changed: Any) -> str:
+    asked = {n: v for n, v in request.args.items() if v and n.isalpha() and n not in _LEFT_BEHIND}
+    return url_for(endpoint, **asked | changed)
+
+
+def typed(text: str, source: Source, keys: tuple[str, ...] = ()) -> str:
+    """With its commands ready to run. A ledger's address is given without its password."""
+    location = locate(source, g.served.db)
+    alert = Alert(kind="", message="", next_step=text, keys=keys)
+    said = alert.for_source(as_typed(source, location)).next_step
+    if is_address(location):
+        said = said.replace(
+            "--db URL", f"--db {shell_word(shown_address(parse_address(location)))}"
+        )
+    return said

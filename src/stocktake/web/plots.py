@@ -1,114 +1,84 @@
 """The geometry of the plots. Across is in percent, so that a plot fits any width."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from msgspec import Struct
 
-from stocktake.model.browse import RunFields, RunSegments, Stretch
-from stocktake.model.coverage import Interval
+from stocktake.browse.item import Stretch
+from stocktake.browse.runs import RunLine, SegmentDay, state_of
+from stocktake.browse.values import is_number
+from stocktake.model.coverage import Interval, SegmentCounts
 from stocktake.model.report import FieldCounts
-from stocktake.source import Source
-from stocktake.web.glance import is_required, weakest_field
 
 _FEWEST_SLOTS = 12  # so that a first run is a bar and not a wall
-_MOST_HEAT_CELLS = 3_000
 _MOST_HEAT_ROWS = 40
-_HEAT_STEPS = 0.97, 0.9, 0.75, 0.5, 0.01  # shares of a segment's peak
+_HEAT_STEPS = 0.97, 0.9, 0.75, 0.5  # shares of a segment's peak
 _NOISE_ITEMS = 2  # a small segment loses this many in ordinary trade
-_TOP, _BOTTOM = 12, 72  # of a value's plot, in pixels
-
-
-class Bar(Struct):
-    x: str
-    width: str
-    run: int
-    at: float | str
-    share: float | None
-    tone: str
-    count: int = 0
+_MOST_STEPS = 400
+_TOP, _BOTTOM = 12, 84  # of a value's plot, in pixels
 
 
 def slots(count: int) -> list[tuple[str, str]]:
     step = 100 / max(count, _FEWEST_SLOTS)
-    width = f"{step * (0.86 if count <= 90 else 1):.3f}%"
-    return [(f"{at * step:.3f}%", width) for at in range(count)]
+    return [(f"{at * step:.3f}%", f"{step * 0.86:.3f}%") for at in range(count)]
 
 
-def coverage_bars(source: Source, runs: Sequence[RunFields], name: str | None = None) -> list[Bar]:
-    """Of one field or, with no name, of each run's weakest."""
-    bars = []
-    floor = source.contract.field_floor if name is None or is_required(source, name) else 0
-    for (x, width), run in zip(slots(len(runs)), runs, strict=True):
-        if name is None:
-            share = weakest[1] if (weakest := weakest_field(source, run.fields)) else None
-        else:
-            share = run.fields[name].coverage if name in run.fields else None
-        tone = "idle" if share is None else "bad" if share < floor else "warn"
-        bars.append(Bar(x, width, run.run, run.started_at, share, tone))
-    return bars
+def by_reason(fields: dict[str, FieldCounts]) -> dict[str, dict[str, int]]:
+    """Items by reason and field, the commonest reason first."""
+    found: dict[str, dict[str, int]] = {}
+    for name, counts in fields.items():
+        for reason, count in counts.reasons.items():
+            found.setdefault(reason, {})[name] = count
+    return dict(sorted(found.items(), key=lambda one: -max(one[1].values())))
 
 
-class Reason(Struct):
-    name: str
-    latest: int
-    total: int
-    fields: list[str]
+class Cell(Struct):
+    run: int
+    listed: int
+    state: str
+    heat: int
 
 
-def reasons(runs: Sequence[RunFields]) -> list[Reason]:
-    """Unknown values by reason: in the latest run, and in all of these."""
-    total: Counter[str] = Counter()
-    fields: dict[str, Counter[str]] = {}
-    for run in runs:
-        for name, counts in run.fields.items():
-            total.update(counts.reasons)
-            for reason, count in counts.reasons.items():
-                fields.setdefault(reason, Counter())[name] += count
-    latest = _by_reason(runs[-1].fields.values()) if runs else Counter()
-    found = [
-        Reason(reason, latest[reason], count, [name for name, _ in fields[reason].most_common()])
-        for reason, count in total.items()
-    ]
-    return sorted(found, key=lambda reason: (-reason.latest, -reason.total))
-
-
-def _by_reason(fields: Iterable[FieldCounts]) -> Counter[str]:
-    return sum((Counter(counts.reasons) for counts in fields), Counter())
-
-
-class HeatRow(Struct):
-    segment: str
-    cells: list[Bar]
-
-
-def heat_map(runs: Sequence[RunSegments]) -> tuple[list[HeatRow], int]:
+def heat_map(runs: Sequence[RunLine]) -> tuple[dict[str, list[Cell]], int]:
     """The segments that fell furthest below their own peak so far, and how many there are."""
-    names = {name for run in runs for name in run.listed}
-    counts = {name: [run.listed.get(name, 0) for run in runs] for name in names}
+    none, rows = SegmentCounts(), {}
+    for name in {name for run in runs for name in run.segments}:
+        cells, peak = [], 0
+        for run in runs:
+            counts = run.segments.get(name, none)
+            peak = max(peak, counts.listed + counts.sold_out)
+            state = state_of(counts) if peak or name in run.segments else ""
+            cells.append(Cell(run.run, counts.listed, state, _heat(counts, peak) if state else 0))
+        rows[name] = cells
 
     def worst_first(name: str) -> tuple[int, int, str]:
-        row = counts[name]
-        return -_heat(row[-1], max(row)), -_heat(min(row[row.index(max(row)) :]), max(row)), name
+        return -rows[name][-1].heat, -max(cell.heat for cell in rows[name]), name
 
-    most = min(_MOST_HEAT_ROWS, _MOST_HEAT_CELLS // max(len(runs), 1))
-    rows, places = [], slots(len(runs))
-    for name in sorted(names, key=worst_first)[:most]:
-        cells, peak = [], 0
-        for (x, width), run, count in zip(places, runs, counts[name], strict=True):
-            peak = max(peak, count)
-            share, tone = (count / peak, f"heat{_heat(count, peak)}") if peak else (None, "idle")
-            cells.append(Bar(x, width, run.run, run.started_at, share, tone, count))
-        rows.append(HeatRow(name, cells))
-    return rows, len(names)
+    return {name: rows[name] for name in sorted(rows, key=worst_first)[:_MOST_HEAT_ROWS]}, len(rows)
 
 
-def _heat(count: int, peak: int) -> int:
-    if peak - count <= (_NOISE_ITEMS if count else 0):
-        return 0
-    return sum(count / peak < step for step in _HEAT_STEPS)
+def _heat(counts: SegmentCounts, peak: int) -> int:
+    """Items that leave the listings as they sell out are no loss."""
+    count = counts.listed + counts.sold_out
+    if state_of(counts) in ("dark", "delisted"):
+        return len(_HEAT_STEPS) + 1
+    return 0 if peak - count <= _NOISE_ITEMS else sum(count / peak < step for step in _HEAT_STEPS)
+
+
+def turning_points(days: Sequence[SegmentDay]) -> list[tuple[SegmentDay, SegmentDay | None]]:
+    """Newest first: each day on which the counts moved, with the one before it."""
+
+    def told(day: SegmentDay) -> tuple[int, ...]:
+        return day.counts.listed, day.counts.unlisted, day.counts.sold_out, day.counts.unseen
+
+    moved: list[tuple[SegmentDay, SegmentDay | None]] = [
+        (day, before)
+        for day, before in pairwise(days)
+        if told(day) != told(before) or day.gone != 0
+    ]
+    return moved + [(day, None) for day in days[-1:]]
 
 
 def axis_start(share: Interval, floor: float | None) -> float:
@@ -130,35 +100,35 @@ class Step(Struct):
 class ValuePlot(Struct):
     steps: list[Step]
     ticks: list[tuple[Any, float]]  # a value and its height; none unless the field holds numbers
+    since: float
+    until: float
+
+    def x(self, moment: float) -> float:
+        """The latest moment is short of the edge, so that what began then has a width."""
+        share = (moment - self.since) / (self.until - self.since) if self.until > self.since else 0
+        return round(min(max(share * 94, 0), 100), 2)
 
 
-def value_plot(stretches: Sequence[Stretch], until: float, latest_run: int) -> ValuePlot:
-    """Time runs from the item's first run to a little past the source's latest."""
-    start = stretches[0].since
-    # The latest run is as wide as any other, within what can be seen and clicked.
-    last = 100 - min(max(100 / (latest_run - stretches[0].run + 1), 1), 8)
-    scale = last / (until - start) if until > start else 0
-    edges = [min(max((one.since - start) * scale, 0), last) for one in stretches] + [100]
-    numbers = [one.value for one in stretches if _is_number(one.value)]
+def value_plot(stretches: Sequence[Stretch], until: float) -> ValuePlot:
+    stretches = stretches[-_MOST_STEPS:]
+    plot = ValuePlot([], [], stretches[0].since, max(until, stretches[-1].since))
+    edges = [*(plot.x(one.since) for one in stretches), 100]
+    numbers = [one.value for one in stretches if is_number(one.value)]
     low, high = min(numbers, default=0), max(numbers, default=0)
 
     def height(value: Any) -> float | None:
-        if not _is_number(value):
+        if not is_number(value):
             return None
         share = float((value - low) / (high - low)) if high > low else 0.5
         return round(_BOTTOM - share * (_BOTTOM - _TOP), 1)
 
-    steps: list[Step] = []
     before, shade = None, 1
-    for one, x, end in zip(stretches, edges, edges[1:], strict=False):
+    for one, (x, end) in zip(stretches, pairwise(edges), strict=True):
         is_change = one.value != before
         shade ^= is_change
         ys = height(one.value), height(before)
-        steps.append(Step(one, round(x, 2), round(max(end, x + 0.2), 2), *ys, is_change, shade))
+        plot.steps.append(Step(one, x, round(max(end, x + 0.2), 2), *ys, is_change, shade))
         before = one.value
     ends = dict.fromkeys([high, low] if numbers else [])
-    return ValuePlot(steps, [(value, height(value) or 0) for value in ends])
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | Decimal) and not isinstance(value, bool)
+    plot.ticks = [(value, height(value) or 0) for value in ends]
+    return plot

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from stocktake.api.ledgers import Location
 from stocktake.model.errors import StocktakeError, UsageError, require
 from stocktake.model.systems import wait_awake
-from stocktake.source import SourceLike
+from stocktake.source.folders import Sources
 from stocktake.web.access import Access
-from stocktake.web.sources import Sources
+from stocktake.web.sources import Served
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -77,7 +77,7 @@ class Dashboard:
 
 
 def serve(
-    sources: SourceLike | Iterable[SourceLike],
+    sources: Sources,
     *,
     host: str = "127.0.0.1",
     port: int = DEFAULT_PORT,
@@ -89,6 +89,7 @@ def serve(
 ) -> Dashboard:
     """Start the dashboard, and return at once. Port 0 takes any free one.
 
+    Among several `sources`, or a folder of them, one that can't be read is shown as such.
     Without a `token`, one is made. Any `host` but loopback needs your own, and so do `allow_hosts`:
     the further names by which browsers reach it, such as a reverse proxy's.
     """
@@ -96,7 +97,7 @@ def serve(
         require(module, "web")
     from stocktake.web.app import create_app
 
-    shown = Sources(sources, db)
+    shown = Served(sources, db)
     access = Access(host, token, allow_hosts, read_only)
     listener = _listen(host, port)
     port = listener.getsockname()[1]

@@ -1,37 +1,36 @@
 """The sources that a dashboard shows, by name."""
 
 import os
-from collections.abc import Iterable, Mapping
+from typing import Any
 
 from stocktake.api.ledgers import Location
-from stocktake.model.errors import UsageError
+from stocktake.api.several import check_shared
 from stocktake.source import Source, SourceLike, load_source
+from stocktake.source.folders import Failure, Sources, is_one, load_sources
 
 
-class Sources:
-    def __init__(self, given: SourceLike | Iterable[SourceLike], db: Location) -> None:
-        is_one = isinstance(given, str | os.PathLike | Mapping | Source)
+class Served:
+    def __init__(self, given: Sources, db: Location) -> None:
+        is_path = isinstance(given, str | os.PathLike)  # a folder is listed at each reading
+        self.given: list[Any] = [given] if is_path or is_one(given) else [*given]  # type: ignore[misc]
         self.db = db
-        self._given: dict[str, SourceLike] = {}
-        self.at_start: dict[str, Source] = {}
-        one: SourceLike
-        for one in [given] if is_one else given:  # type: ignore[assignment,union-attr]
-            source = load_source(one)
-            earlier = self.at_start.setdefault(source.name, source)
-            if os.path.realpath(earlier.file) != os.path.realpath(source.file):
-                raise UsageError(
-                    f"{earlier.file} and {source.file} are both named {source.name!r}. "
-                    "Serve them apart, or leave one out."
-                )
-            self._given[source.name] = one
-        if not self._given:
-            raise UsageError("There is nothing to show. Name a source file.")
-        if db and len(self._given) > 1 and "://" not in os.fspath(db):
-            raise UsageError(
-                "A ledger file holds one source. With several, leave --db out, or give a "
-                "PostgreSQL address."
-            )
+        self._named: dict[str, SourceLike] = {}
+        sources, failures = self.read()
+        if not sources:
+            raise failures[0].error
 
-    def load(self, name: str) -> Source:
-        """Read anew each time, since a fix to the file is the usual answer to an alert."""
-        return load_source(self._given[name])
+    def read(self) -> tuple[list[Source], list[Failure]]:
+        """Anew each time, so a file that is added to a folder or mended needs no restart."""
+        sources, failures = load_sources(self.given)
+        check_shared(self.db, len(sources))
+        self._named |= {source.name: source.file or source for source in sources}
+        return sources, failures
+
+    @property
+    def are_several(self) -> bool:
+        return len(self._named) > 1
+
+    def load(self, name: str) -> Source | None:
+        if name not in self._named:
+            self.read()
+        return load_source(self._named[name]) if name in self._named else None

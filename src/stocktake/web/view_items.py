@@ -1,116 +1,125 @@
-"""Items, one item's history, and the evidence for one observation."""
+"""What was this price on that date, and how do we know: items, one item, and its evidence."""
 
-from itertools import groupby
 from typing import get_args
 
-from flask import Response, abort, request
+from flask import Response, abort, g
 
-from stocktake.api.browse import Browsing
-from stocktake.model.browse import Exhibit, ItemFilter
+from stocktake.browse.item import Exhibit, Story
+from stocktake.browse.items import ANY, ONLY, ItemFilter, ItemPage, find_items, unread_addresses
+from stocktake.browse.runs import run_by, run_lines, time_of
+from stocktake.browse.values import is_price, title_field
+from stocktake.ledger import Ledger
 from stocktake.model.items import Status
 from stocktake.model.observation import Reason
+from stocktake.web import context
 from stocktake.web.archived import as_text
-from stocktake.web.context import number, opened, page
+from stocktake.web.context import day, given, number, one_of, opened, page, run_number, saved
 
 _ITEMS_A_PAGE = 50
-_MOST_COLUMNS = 7
-_MOST_WORDS = 50
-_MOST_CHARS = 2_000
+_MOST_COLUMNS = 5
 _MOST_SEGMENT_CHOICES = 300
 _FIELDS_A_PAGE = 40
-_OBSERVATIONS_A_PAGE = 120
-_ASKED = "q", "segment", "unsegmented", "status", "unknown", "reason"
+_EVENTS_A_PAGE = 60
+
+
+def segment_choices(ledger: Ledger, chosen: str | None) -> list[str]:
+    known = [
+        n for line in run_lines(ledger, ledger.runs.latest(), 1, full=True) for n in line.segments
+    ]
+    return sorted({*known[:_MOST_SEGMENT_CHOICES], chosen or ""} - {""})
 
 
 def items() -> str:
-    segment = request.args.get("segment") or None
-    wanted = ItemFilter(
-        text=request.args.get("q") or "",
-        segment="" if request.args.get("unsegmented") else segment,
-        status=_one_of("status", get_args(Status)),
-        unknown=request.args.get("unknown") or None,
-        reason=_one_of("reason", get_args(Reason)),
-    )
-    if len(wanted.text.split()) > _MOST_WORDS or len(wanted.text) > _MOST_CHARS:
-        abort(400, f"A search has at most {_MOST_WORDS} words and {_MOST_CHARS:,} characters.")
+    source = g.source
     with opened() as ledger:
-        source, report = ledger.source, ledger.latest_full()
-        _one_of("unknown", ("*", *source.columns))
-        names = [name for name in source.columns if name != source.item.key]
-        # The fields that are asked about, and prices, come before a wide source's others.
-        first = {wanted.unknown, *(n for n, spec in source.fields.items() if spec.type == "price")}
-        kept = sorted(names, key=lambda name: name not in first)[:_MOST_COLUMNS]
-        known = list(report.coverage.segments) if report and report.coverage else []
-        choices = {*known[:_MOST_SEGMENT_CHOICES], segment or ""} - {""}
+        run = run_number(ledger)
+        if (end := day("on")) is not None and not (run := run_by(ledger, end)):
+            abort(404, f"Nothing had been collected by {given('on')}.")
+        wanted = ItemFilter(
+            text=context.search_text(),
+            segment=context.segment(),
+            status=one_of("status", get_args(Status)),
+            unknown=one_of("unknown", (ANY, *source.columns)),
+            reason=one_of("reason", get_args(Reason)),
+            only=one_of("only", ONLY) if run else None,
+            unchanged=one_of("unchanged", source.columns) if run else None,
+            run=run,
+        )
+        after, address = given("after") or "", given("address")
+        unread = [] if after else unread_addresses(ledger, wanted, address or "", _ITEMS_A_PAGE + 1)
+        names = [n for n in source.columns if n not in (source.item.key, title_field(source))]
+        # The field that is asked about, and prices, come before a wide source's others.
+        kept = sorted(names, key=lambda n: (n != wanted.unknown, not is_price(source, n)))
         return page(
             "items",
             ledger,
-            found=ledger.items(wanted, request.args.get("after") or "", _ITEMS_A_PAGE),
+            found=ItemPage([]) if address else find_items(ledger, wanted, after, _ITEMS_A_PAGE),
+            unread=unread[:_ITEMS_A_PAGE],
+            more_unread=len(unread) > _ITEMS_A_PAGE,
             wanted=wanted,
-            asked={name: request.args[name] for name in _ASKED if request.args.get(name)},
-            columns=[name for name in names if name in kept],
-            segments=sorted(choices),
+            at=run and time_of(ledger, run),
+            columns=[name for name in names if name in kept[:_MOST_COLUMNS]],
+            segments=segment_choices(ledger, wanted.segment),
         )
 
 
-def _one_of(name: str, valid: tuple[str, ...]) -> str | None:
-    value = request.args.get(name) or None
-    if value is not None and value not in valid:
-        abort(400, f"`{name}` is one of: {', '.join(valid)}.")
-    return value
+def _story(ledger: Ledger, names: list[str]) -> Story:
+    story = Story(ledger, given("key") or "", names)
+    if not story.past:
+        what = "/".join(ledger.source.item.key_fields)
+        abort(404, f"There is no item with the {what} “{story.key}”.")
+    return story
 
 
 def item() -> str:
-    key, up_to, first = request.args.get("key") or "", number("from"), number("fields") or 0
+    first, skip, source = number("fields") or 0, number("skip") or 0, g.source
+    names = [name for name in source.fields if name != source.item.key] or [*source.columns]
+    names.sort(key=lambda name: not is_price(source, name))
     with opened() as ledger:
-        names = ledger.source.columns[first : first + _FIELDS_A_PAGE]
-        history = ledger.item(key, names)
-        if history is None:
-            abort(
-                404, f"There is no item with the {'/'.join(ledger.source.item.key_fields)} “{key}”."
-            )
-        told = [seen for seen in history.observations if up_to is None or seen.run <= up_to]
-        by_run, older, count = [], None, 0
-        for run, group in groupby(sorted(told, key=lambda seen: -seen.run), lambda seen: seen.run):
-            if count >= _OBSERVATIONS_A_PAGE:
-                older = run
-                break
-            by_run.append(list(group))
-            count += len(by_run[-1])
-        more_fields = first + _FIELDS_A_PAGE
+        story, end = _story(ledger, names[first : first + _FIELDS_A_PAGE]), day("on")
+        latest = ledger.runs.latest()
+        run = run_number(ledger) or (latest if end is None else story.run_by(end))
+        then, events, full = story.as_of(run), story.events(), ledger.runs.latest_full(run)
         return page(
             "item",
             ledger,
-            history=history,
-            by_run=by_run,
-            older=older,
-            more_fields=more_fields if more_fields < len(ledger.source.columns) else None,
+            item=ledger.items.get([story.key])[story.key],
+            run=run,
+            at=end or time_of(ledger, run),
+            looked=full and (full.run, time_of(ledger, full.run)),
+            then=then,
+            answers=story.answers(run) if then else [],
+            stretches=story.stretches(),
+            until=time_of(ledger, latest),
+            events=events[skip : skip + _EVENTS_A_PAGE],
+            older=skip + _EVENTS_A_PAGE if len(events) > skip + _EVENTS_A_PAGE else None,
+            more_fields=first + _FIELDS_A_PAGE if len(names) > first + _FIELDS_A_PAGE else None,
         )
 
 
-def _exhibit(ledger: Browsing) -> Exhibit:
-    key, field = request.args.get("key") or "", request.args.get("field") or ""
-    found = ledger.exhibit(key, field, number("run"), request.args.get("page"))
-    if found is None:
-        abort(404, "There is no such observation. A later confirmation may have replaced it.")
+def _exhibit(ledger: Ledger) -> Exhibit:
+    field = given("field") or ""
+    found = field in g.source.columns and _story(ledger, [field]).exhibit(run_number(ledger))
+    if not found:
+        abort(404, "There is no such observation.")
     return found
 
 
 def evidence() -> str:
     with opened() as ledger:
         exhibit = _exhibit(ledger)
-        seen = exhibit.observation
-        sought = seen.held_value if seen.reason == "held" else seen.value
-        text = exhibit.reply and as_text(exhibit.reply, sought, request.args.get("view"))
-        return page("evidence", ledger, exhibit=exhibit, key=request.args.get("key"), text=text)
+        seen = exhibit.seen
+        sought = seen.held_value if seen.reason == "held" else exhibit.answer.value
+        text = exhibit.reply and as_text(exhibit.reply, sought, given("view"))
+        key = given("key") or ""
+        title = ledger.items.get([key])[key].values.get(title_field(g.source))
+        return page("evidence", ledger, exhibit=exhibit, key=key, title=title, text=text)
 
 
 def download() -> Response:
     with opened() as ledger:
         exhibit = _exhibit(ledger)
-    if exhibit.reply is None:
+    if (reply := exhibit.reply) is None:
         abort(404, "The archive does not have this page.")
     # As .txt, so that opening the saved file runs and loads nothing either.
-    saved = f'attachment; filename="{exhibit.observation.content_hash}.txt"'
-    headers = {"Content-Disposition": saved}
-    return Response(exhibit.reply.body, mimetype="application/octet-stream", headers=headers)
+    return saved(f"{exhibit.page.content_hash}.txt", lambda file: file.write(reply.body))

@@ -1,72 +1,83 @@
-"""All sources, one source, and its runs."""
+"""What needs me, and what happened on that day: all sources, one source, its runs and segments."""
 
-from flask import abort, g, render_template
+from flask import abort, g, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
 
-from stocktake.api.browse import Browsing, NoLedger, browsing
-from stocktake.api.status import status
-from stocktake.model.errors import StocktakeError
+from stocktake.browse.changes import ChangeFilter, ChangeSearch
+from stocktake.browse.glance import Glance, glance_at
+from stocktake.browse.held import verdict_of
+from stocktake.browse.runs import (
+    latest_jobs,
+    run_by,
+    run_lines,
+    runs_between,
+    segment_days,
+    time_of,
+)
 from stocktake.model.status import SourceStatus
-from stocktake.source import Source
-from stocktake.web.context import number, opened, page
-from stocktake.web.glance import Glance
+from stocktake.model.times import DAY
+from stocktake.web import context
+from stocktake.web.context import day, opened, page, run_number
 
-SPANS = 30, 90, 365  # how many runs the plots show
-_MOST_CELLS = 4_000  # runs times fields
+COLUMNS = 14  # runs side by side
 _RUNS_A_PAGE = 50
-_CHANGES_SHOWN = 50
+_SEGMENT_RUNS = 400
+_CHANGES_SHOWN = 10
 
 
 def sources() -> str:
-    glances = sorted(map(_listed, g.sources.at_start), key=lambda glance: glance.rank)
-    return render_template("sources.html", glances=glances)
-
-
-def _listed(name: str) -> Glance:
-    """One source that can't be read must not hide the others."""
-    source = g.sources.at_start[name]
-    try:
-        source = g.sources.load(name)
-        with browsing(source, g.sources.db) as ledger:
-            return _glance(ledger, SPANS[0])
-    except NoLedger:
-        return Glance(source, _status(source))
-    except StocktakeError as error:
-        told = SourceStatus(source=name, file=source.file, health="unreadable", problem=str(error))
-        return Glance(source, told)
-
-
-def _status(source: Source) -> SourceStatus:
-    return status(source, db=g.sources.db, clock=g.clock)[0]
-
-
-def _glance(ledger: Browsing, runs: int) -> Glance:
-    source = ledger.source
-    recent = ledger.fields_by_run(min(runs, _MOST_CELLS // len(source.columns)))
-    return Glance(source, _status(source), ledger.jobs(), ledger.latest_full(), recent)
+    loaded, failures = g.served.read()
+    glances = [glance_at(source, g.served.db, g.clock) for source in loaded]
+    glances += (
+        Glance(
+            SourceStatus(source=f.source, file=f.file, health="unreadable", problem=str(f.error))
+        )
+        for f in failures
+    )
+    return render_template("sources.html", glances=sorted(glances, key=lambda one: one.rank))
 
 
 def overview() -> str:
-    span = min(number("runs") or SPANS[0], SPANS[-1])
     with opened() as ledger:
-        glance = _glance(ledger, span)
-        if glance.report is None:
+        glance, full = glance_at(g.source, g.served.db, g.clock), ledger.runs.latest_full()
+        if glance.report is None or full is None:
             return page("empty", ledger, jobs=glance.jobs)
-        segments = ledger.segments_by_run(span) if ledger.source.item.segment else []
-        return page("overview", ledger, glance=glance, segments=segments, span=span, spans=SPANS)
+        lines = run_lines(ledger, run_number(ledger, "until") or full.run, COLUMNS, full=True)
+        return page("overview", ledger, glance=glance, lines=lines[::-1], columns=COLUMNS)
 
 
-def runs() -> str:
+def runs() -> ResponseReturnValue:
     with opened() as ledger:
-        lines = ledger.runs(number("from") or ledger.latest, _RUNS_A_PAGE)
-        failed = [job for job in reversed(ledger.jobs()) if job.error]
-        return page("runs", ledger, lines=lines, failed=failed)
+        up_to, of_the_day = run_number(ledger, "from") or ledger.runs.latest(), None
+        if (end := day("on")) is not None:
+            up_to, of_the_day = run_by(ledger, end) or 1, runs_between(ledger, end - DAY, end)
+            if len(of_the_day) == 1:
+                return redirect(url_for("run", number=of_the_day[0]))
+        lines = run_lines(ledger, up_to, _RUNS_A_PAGE)
+        failed = [job for job in reversed(latest_jobs(ledger)) if job.error]
+        return page("runs", ledger, lines=lines, failed=failed, of_the_day=of_the_day)
 
 
 def run(number: int) -> str:
     with opened() as ledger:
-        report = ledger.report(number)
-        if report is None:
-            abort(404, f"There is no run {number}. The latest is {ledger.latest}.")
-        changes = ledger.changes(number, _CHANGES_SHOWN + 1)
-        more = len(changes) > _CHANGES_SHOWN
-        return page("run", ledger, report=report, changes=changes[:_CHANGES_SHOWN], more=more)
+        if not 1 <= number <= ledger.runs.latest():
+            abort(404, f"There is no run {number}. The latest is {ledger.runs.latest()}.")
+        report, full = ledger.runs.report(number), ledger.runs.latest_full()
+        changes = next(ChangeSearch(ChangeFilter((number,))).batches(ledger))
+        return page(
+            "run",
+            ledger,
+            report=report,
+            is_current=full is None or number >= full.run,
+            at=time_of(ledger, number),
+            changes=changes[:_CHANGES_SHOWN],
+            verdict=verdict_of(ledger, number) if report.kind == "review" else None,
+        )
+
+
+def segment() -> str:
+    name = context.segment() or ""
+    with opened() as ledger:
+        up_to = run_number(ledger, "from") or ledger.runs.latest()
+        days = segment_days(ledger, name, up_to, _SEGMENT_RUNS)
+        return page("segment", ledger, segment=name, days=days)

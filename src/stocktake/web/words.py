@@ -1,21 +1,21 @@
 """Figures, times and codes, as the pages spell them."""
 
 import re
-import time
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Callable
+from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any
 
 from flask import g
 from markupsafe import Markup, escape
 
 from stocktake.coverage import shares
 from stocktake.decide.gates import CAUSES
-from stocktake.model.items import Status
-from stocktake.model.results import Observed
+from stocktake.market.digest import HEADINGS
+from stocktake.market.digest_forms import money, signed
 from stocktake.model.systems import shell_word
 from stocktake.model.text import plain, some, value_text
+from stocktake.model.times import DAY
 
 _REASONS = {
     "timeout": "The reply took too long",
@@ -32,8 +32,56 @@ _REASONS = {
     "stale": "An older copy than the one read before",
     "invalid": "Not readable as its type",
     "conflict": "Two selectors read different values",
-    "held": "A change that waits for review",
+    "held": "A change was held for review",
+    "reverted": "Taken back",
 }
+_ALERTS = {
+    "bad_rows": "Rows that can't be used",
+    "conflict": "Selectors disagree",
+    "contract": "Below the contract's floor",
+    "count_ratio": "The site's count is off",
+    "field_coverage": "Values could not be read",
+    "field_vanished": "A field has vanished",
+    "held": "Changes are held",
+    "key_collision": "Items share a key",
+    "keys_replaced": "The keys have changed",
+    "not_items": "Pages that are not items",
+    "rejected": "Rejected values are still shown",
+    "route_incomplete": "A listing was not read to its end",
+    "routes_disagree": "Routes disagree",
+    "scope_changed": "The scope has changed",
+    "segment_drop": "Fewer items are listed",
+    "sentinel": "Known items are missing from the listings",
+    "unreadable": "Values could not be read",
+    "waiting": "Large changes wait for a second look",
+}
+_RUN_KINDS = {
+    "collect": "collection",
+    "ingest": "loaded rows",
+    "retry": "retry",
+    "review": "verdict",
+    "revert": "undo",
+    "replay": "replay",
+}
+_CHANGES = {
+    "drop": "Price drop",
+    "rise": "Price rise",
+    "changed": "Changed",
+    "new": "New",
+    "gone": "Gone",
+    "returned": "Returned",
+    "out_of_scope": "Out of scope",
+    "correction": "Parser's correction",
+    "reverted": "Taken back",
+}
+_STATUSES = {
+    "live": "Live",
+    "unseen": "Unseen: missing, and not yet proved gone",
+    "gone": "Gone",
+    "out_of_scope": "Out of scope",
+}
+# An alert counts its reasons by their codes, as in "(8 partial, 7 http_error)".
+_COUNTED = re.compile(rf"(?<=[( ])(\d[\d,]*) ({'|'.join(_REASONS)})(?=\)|, \d)")
 _UNITS = ("day", 86_400, 2), ("hour", 3_600, 1), ("minute", 60, 1)  # each from this many of it
 
 
@@ -56,7 +104,7 @@ def _ago(moment: float | str) -> str:
 
 
 def _formatted(pattern: str) -> Callable[[float | str], str]:
-    return lambda moment: time.strftime(pattern, time.gmtime(_seconds(moment)))
+    return lambda moment: pattern.format(datetime.fromtimestamp(_seconds(moment), UTC))
 
 
 def _clipped(text: str, most: int = 120) -> str:
@@ -68,31 +116,36 @@ def _value(value: Any, most: int = 120, is_price: bool = False) -> str:
         return "–"
     text = value_text(value)
     if is_price and isinstance(value, int | Decimal):
-        whole, _, cents = text.partition(".")
-        text = f"{whole}.{cents:0<2}"
+        text = money(value)
     return _clipped(text, most)
 
 
 def _prose(text: object) -> Markup:
-    """Messages put commands and keys between backticks."""
-    parts = re.split("`([^`]+)`", plain(_clipped(str(text), 2_000)))
-    return Markup().join(
-        Markup("<code>{}</code>").format(part) if at % 2 else escape(part)
-        for at, part in enumerate(parts)
+    """Messages put commands and keys between backticks. A script offers to copy a command."""
+    parts = re.split("`([^`]+)`", _COUNTED.sub(_in_words, plain(_clipped(str(text), 2_000))))
+    return Markup().join(_code(part) if at % 2 else escape(part) for at, part in enumerate(parts))
+
+
+def _in_words(found: re.Match[str]) -> str:
+    reason = _REASONS[found[2]]
+    return f"{found[1]}: {reason[0].lower()}{reason[1:]}"
+
+
+def _code(text: str) -> Markup:
+    is_command = re.match(r"stocktake \w+ [^-]", text)
+    return Markup('<code class="command">{}</code>' if is_command else "<code>{}</code>").format(
+        text
     )
 
 
-def _folded(observations: Sequence[Observed]) -> list[tuple[Observed, list[str]]]:
-    """A failed page makes every field unknown, and is told once, with the other fields' names."""
-    told: dict[object, tuple[Observed, list[str]]] = {}
-    for seen in observations:
-        is_shared = seen.decision == "unknown" and seen.reason != "held"
-        alike = (seen.reason, seen.detail, seen.content_hash) if is_shared else seen.field
-        if alike in told:
-            told[alike][1].append(seen.field)
-        else:
-            told[alike] = seen, []
-    return list(told.values())
+def _moved(ratio: Decimal | None) -> str:
+    """A percentage, or a factor where that would be hard to read."""
+    if ratio is None or ratio == 1:
+        return ""
+    if 0 < ratio <= Decimal("0.1") or ratio >= 10:
+        sign, factor = ("×", ratio) if ratio > 1 else ("÷", 1 / ratio)
+        return sign + f"{factor:,.1f}".removesuffix(".0")
+    return signed(ratio - 1)
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
@@ -102,24 +155,35 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "exact": shares.exact_percent,
     "shares": shares.percent_range,
     "sizes": shares.size_range,
+    "moved": _moved,
+    "money": money,
     "seconds": _seconds,
     "span": _span,
     "ago": _ago,
-    "moment": _formatted("%Y-%m-%d %H:%M UTC"),
-    "second": _formatted("%Y-%m-%d %H:%M:%S UTC"),
-    "day": _formatted("%Y-%m-%d"),
+    "moment": _formatted("{:%Y-%m-%d %H:%M} UTC"),
+    "second": _formatted("{:%Y-%m-%d %H:%M:%S} UTC"),
+    "day": _formatted("{:%Y-%m-%d}"),  # for an address or a form
+    "date": _formatted("{0.day} {0:%b %Y}"),
+    "short_date": _formatted("{0.day} {0:%b}"),
+    "weekday": _formatted("{0:%A} {0.day} {0:%B %Y}"),
+    "clock": _formatted("{:%H:%M}"),
     "clipped": _clipped,
     "value": _value,
     "prose": _prose,
     "spaced": lambda code: code.replace("_", " ").strip(),
+    "reason": lambda code: _REASONS.get(code, code),
+    "cause": lambda code: CAUSES.get(code, code),
     "shell": shell_word,
-    "folded": _folded,
     "paired": lambda names: [(name, name) for name in names],
     "verbatim": escape,  # for a form's value, which has to come back as it is
 }
-TABLES = {
+TABLES: dict[str, Any] = {
     "REASONS": _REASONS,
-    "CAUSES": CAUSES,
-    "STATUSES": get_args(Status),
+    "ALERTS": _ALERTS,
+    "RUN_KINDS": _RUN_KINDS,
+    "CHANGES": _CHANGES,
+    "STATUSES": _STATUSES,
+    "HEADINGS": HEADINGS,
+    "DAY": DAY,
     "NUMERIC": ("price", "number", "integer"),
 }

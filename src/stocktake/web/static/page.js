@@ -9,19 +9,51 @@ async function fetchPage(address) {
   return reply?.ok ? new DOMParser().parseFromString(await reply.text(), "text/html") : null;
 }
 
+// Keyboard focus goes to the same link or button in what replaces its own part of the page.
+function swap(old, next) {
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  old.replaceWith(next);
+  offerCopies(next);
+  if (!focused) return;
+  const name = (one) => one.getAttribute("href") ?? one.getAttribute("aria-label");
+  const alike = [...next.querySelectorAll(focused.tagName)].filter((one) => name(one) === name(focused));
+  (alike.find((one) => one.className === focused.className) ?? alike[0])?.focus({ preventScroll: true });
+}
+
 // The list of sources is left open on a wall. It must not look current once it isn't.
 async function refresh() {
-  const main = document.querySelector("main");
-  if (main.contains(document.activeElement)) return;
   const next = await fetchPage(location.href);
+  const main = document.querySelector("main");
   if (next) {
-    main.replaceWith(next.querySelector("main"));
+    swap(main, next.querySelector("main"));
     document.title = next.title;
   } else {
     main.querySelector("h1").textContent = "The dashboard does not answer. This list is old.";
   }
 }
 if (document.querySelector("[data-live]")) setInterval(refresh, REFRESH_MS);
+
+// An answer that takes long comes in parts, each within the server's time limit.
+async function keepWorking() {
+  while (document.querySelector("[data-working]")) {
+    const next = await fetchPage(location.href);
+    const part = next?.querySelector("[data-part]");
+    if (!part) return;
+    swap(document.querySelector("[data-part]"), part);
+  }
+}
+
+function offerCopies(within) {
+  if (!navigator.clipboard) return;
+  for (const command of within.querySelectorAll("code.command")) {
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "copy", textContent: "Copy" });
+    button.setAttribute("aria-label", `Copy ${command.textContent}`);
+    button.onclick = () => navigator.clipboard.writeText(command.textContent).then(() => (button.textContent = "Copied"));
+    command.after(button);
+  }
+}
+offerCopies(document);
+keepWorking();
 
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
