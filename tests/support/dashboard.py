@@ -1,6 +1,7 @@
 """A visitor to a running dashboard, with no browser."""
 
 import http.client
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode, urlsplit
@@ -61,9 +62,15 @@ class Visitor:
         kind = "application/x-www-form-urlencoded"
         return self.send("POST", path, urlencode(form), Content_Type=kind, **headers)
 
-    def press(self, page, verdict, at=0):
-        """Send one of a review page's forms, and follow the redirect."""
-        answer = self.post(*form_of(page, verdict, at))
+    def whole(self, path, **query):
+        """A page that comes in parts, once it has them all."""
+        while (answer := self.get(path, **query)).texts("[data-working]"):
+            pass
+        return answer
+
+    def press(self, page, label):
+        """Send the form of the first button whose name begins so, and follow the redirect."""
+        answer = self.post(*form_of(page, label))
         assert answer.status == 303
         return self.get(answer.headers["Location"])
 
@@ -78,14 +85,20 @@ class Visitor:
             for link in answer.values("a[href]", "href"):
                 link = link.partition("#")[0]
                 parts = urlsplit(link)
-                kind = parts.path, *(pair.partition("=")[0] for pair in parts.query.split("&"))
+                kind = (
+                    re.sub(r"\d+", "", parts.path),
+                    *(pair.partition("=")[0] for pair in parts.query.split("&")),
+                )
                 if link and link not in seen and kinds.setdefault(kind, 0) < most_alike:
                     kinds[kind] += 1
                     seen.add(link)
                     waiting.append(link)
 
 
-def form_of(page, verdict, at=0):
-    form = page.document.select("form[method=post]")[at]
-    given = {one.attrs["name"]: one.attrs["value"] for one in form.select("input")}
-    return form.attrs["action"], given | {"verdict": verdict}
+def form_of(page, label):
+    for form in page.document.select("form[method=post]"):
+        for button in form.select("button"):
+            if button.attrs.get("aria-label", button.text).lower().startswith(label.lower()):
+                given = {one.attrs["name"]: one.attrs["value"] for one in form.select("input")}
+                return form.attrs["action"], given | {"verdict": button.attrs.get("value", "")}
+    raise AssertionError(f"There is no button {label!r}")

@@ -1,11 +1,13 @@
+import shutil
 from contextlib import ExitStack
 
+import jinja2
 import pytest
 from support.dashboard import Visitor
 from support.job import Job
 from support.shop import Shop, cut_in_price
 
-pytest.importorskip("flask")
+flask = pytest.importorskip("flask")
 pytest.importorskip("waitress")
 
 
@@ -54,3 +56,31 @@ def troubled(job):
         product.price *= 100
     job.run()
     return job
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not shutil.which("chromium"):
+        pytest.skip("needs Chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails on any script error, and on anything that the content policy had to block."""
+    with browser.new_context() as context:
+        page, complaints = context.new_page(), []
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("console", lambda told: "Policy" in told.text and complaints.append(told.text))
+        yield page
+        assert complaints == []
+
+
+@pytest.fixture(scope="session", autouse=True)
+def templates_compiled_once(tmp_path_factory):
+    cache = jinja2.FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(flask.Flask, "jinja_options", {"bytecode_cache": cache})
+        yield

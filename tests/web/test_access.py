@@ -34,13 +34,12 @@ def test_unsafe_settings_are_refused(new_job, options, said):
         stocktake.serve(new_job.source, **options)
 
 
-def test_several_sources_need_ledgers_and_names_of_their_own(new_job):
+def test_several_sources_need_ledgers_and_names_of_their_own(new_job, visit):
     other = new_job.folder / "other.toml"
     other.write_text(new_job.source.read_text())
-    with pytest.raises(stocktake.UsageError, match="both named 'shop'"):
-        stocktake.serve([new_job.source, other])
+    assert "is called 'shop' too" in visit([new_job.source, other]).get("/").text
     other.write_text(other.read_text().replace('"shop"', '"other"'))
-    with pytest.raises(stocktake.UsageError, match="holds one source"):
+    with pytest.raises(stocktake.UsageError, match="ledger of one source"):
         stocktake.serve([new_job.source, other], db=new_job.folder / "shop.db")
 
 

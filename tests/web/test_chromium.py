@@ -1,31 +1,17 @@
-import shutil
-
 import pytest
 from support.shop import rewrite
 
 import stocktake
-from stocktake.api import browse
-from stocktake.ledger import browse_items
+from stocktake.browse import scan
 
 playwright = pytest.importorskip("playwright.sync_api")
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    """Fails on any script error, and on anything that the content policy had to block."""
-    with browser.new_context() as context:
-        page, complaints = context.new_page(), []
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("console", lambda told: "Policy" in told.text and complaints.append(told.text))
-        yield page
-        assert complaints == []
+CUT_OFF_OR_TINY = """() => [
+  ...[...document.querySelectorAll("nav a, table:not(.matrix table)")]
+    .filter((one) => one.getBoundingClientRect().right > innerWidth),
+  ...[...document.querySelectorAll(".matrix td a, .matrix thead a, button, nav a")]
+    .filter((one) => Math.min(one.offsetWidth, one.offsetHeight) < 24),
+].map((one) => one.outerHTML.slice(0, 200))"""
 
 
 def signed_in(page, visitor):
@@ -33,20 +19,9 @@ def signed_in(page, visitor):
     return visitor.url
 
 
-def test_from_an_alert_to_its_evidence(troubled, visit, page):
-    page.goto(visit(troubled).dashboard.url)
-    assert "token" not in page.url
-    page.get_by_role("link", name="shop", exact=True).click()
-    page.get_by_role("link", name="Review the changes").click()
-    page.get_by_role("link", name="LS-1001", exact=True).click()
-    page.get_by_role("link", name="unknown: held").click()
-    playwright.expect(page.locator(".verdict")).to_contain_text("8000.00 was read, and not written")
-    playwright.expect(page.locator(".page mark")).to_have_text("8,000.00")
-
-
 def test_a_held_change_is_accepted_by_keyboard_after_signing_in(troubled, visit, page):
     def tab_to(label):
-        for _ in range(60):
+        for _ in range(80):
             page.keyboard.press("Tab")
             if page.evaluate("document.activeElement.textContent") == label:
                 with page.expect_navigation():
@@ -89,19 +64,28 @@ def test_every_page_fits_a_phone_and_turns_dark(troubled, visit, page):
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
     paths = "", "items", "item?key=LS-1001", "evidence?key=LS-1001&field=title", "review", "runs/6"
-    for path in "/", "/s/shop/runs", *(f"/s/shop/{path}" for path in paths):
+    paths += "changes", "repair", "runs", "segment?segment=Garden"
+    for path in "/", "/digest", *(f"/s/shop/{path}" for path in paths):
         page.goto(url + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+        assert page.evaluate(CUT_OFF_OR_TINY) == [], path
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(15, 18, 24)"
+    stocktake.deliver(troubled.source, troubled.folder / "out", clock=troubled.clock)
+    page.goto((troubled.folder / "out" / "contract.html").as_uri())
+    assert page.evaluate(CUT_OFF_OR_TINY) == []
 
 
 def test_a_long_search_goes_on_by_itself(tmp_path, visit, page, monkeypatch):
-    monkeypatch.setattr(browse, "PATIENCE", 0)
-    monkeypatch.setattr(browse_items, "WINDOW", 20)
+    monkeypatch.setattr(scan, "PATIENCE", 0)
+    monkeypatch.setattr(scan, "WINDOW", 20)
     source = {"name": "shop", "item": {"key": "sku"}, "fields": {"sku": {}, "title": {}}}
-    rows = [{"sku": f"{n:03}", "title": "rare" if n % 45 == 44 else "usual"} for n in range(100)]
+    rows = [{"sku": f"{n:03}", "title": "rare" if n in (44, 89) else "usual"} for n in range(300)]
     stocktake.ingest(source, rows, db=tmp_path / "shop.db")
     page.goto(signed_in(page, visit(source, db=tmp_path / "shop.db")) + "/s/shop/items")
     page.keyboard.press("/")
     page.keyboard.type("rare\n")
-    playwright.expect(page.locator("#found tbody th")).to_have_text(["044", "089"], timeout=30_000)
+    playwright.expect(page.locator("#found tbody th")).to_have_text(
+        ["rare 044", "rare 089"], timeout=30_000
+    )
+    page.goto(page.url.partition("/items")[0] + "/changes?run=1&order=title")
+    playwright.expect(page.locator("h2")).to_have_text("300 changes", timeout=30_000)

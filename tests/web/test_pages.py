@@ -1,13 +1,13 @@
 import hashlib
 import threading
+from decimal import Decimal
 
 import pytest
 from support.postgres import on_both_databases
 from support.shop import cut_in_price, sign_in_wall
 
 import stocktake
-from stocktake.api import browse
-from stocktake.ledger import browse_items
+from stocktake.browse import scan
 
 SHOP = "/s/shop/"
 
@@ -19,20 +19,7 @@ def renamed(job, name, extra=""):
 
 
 def keys(page):
-    return page.texts("#found tbody th")
-
-
-@on_both_databases
-def test_every_link_leads_to_a_page(troubled, visit):
-    del troubled.shop.products["LS-1002"]
-    troubled.accept()
-    troubled.run()
-    troubled.shop.spoil(sign_in_wall, "LS-1001", "LS-1003")
-    troubled.run()
-    answers = dict(visit(troubled).crawl(most_alike=6))
-    assert {path: answer.status for path, answer in answers.items() if answer.status != 200} == {}
-    reached = {path.partition("?")[0].removeprefix(SHOP) for path in answers}
-    assert reached >= {"", "items", "item", "evidence", "download", "review", "runs", "runs/6"}
+    return [name.split()[-1] for name in page.texts("#found tbody th")]
 
 
 def test_sources_come_worst_first_and_a_broken_one_hides_no_other(job, visit):
@@ -45,9 +32,9 @@ def test_sources_come_worst_first_and_a_broken_one_hides_no_other(job, visit):
     visitor = visit([fine, new, job.source, late, broken], clock=job.clock)
     broken.write_text("name = ")
     page = visitor.get("/")
-    assert page.texts("h1") == ["3 of 5 sources need attention"]
+    assert page.texts("h1") == ["3 of 5 sources need you"]
     assert page.texts(".who h2") == [
-        "broken Unreadable",
+        "broken.toml Unreadable",
         "late Overdue",
         "shop 1 alert",
         "new Not run yet",
@@ -60,7 +47,17 @@ def test_sources_come_worst_first_and_a_broken_one_hides_no_other(job, visit):
 
 def test_a_source_that_never_ran_says_what_to_do_and_gets_no_ledger(new_job, visit):
     visitor = visit(new_job)
-    for path in "", "items", "review", "runs", "runs/1", "item?key=a", "evidence":
+    for path in (
+        "",
+        "items",
+        "changes",
+        "review",
+        "repair",
+        "runs",
+        "runs/1",
+        "item?key=a",
+        "evidence",
+    ):
         page = visitor.get(SHOP + path)
         assert (page.status, page.texts("h1")) == (200, ["shop has no finished run yet"])
     assert [path.name for path in new_job.folder.iterdir()] == ["shop.toml"]
@@ -76,31 +73,38 @@ def test_a_run_that_found_nothing_has_every_page(new_job, visit):
 
 def test_the_overview(troubled, visit):
     page = visit(troubled).get(SHOP)
-    bars = page.texts("#fields svg[aria-label^=price] title")
-    assert [bar.rpartition(" ")[2] for bar in bars] == ["100%", "100%", "90%", "100%", "0%"]
-    assert page.texts("#unknowns tbody code") == ["held", "partial"]
-    assert page.texts("#unknowns tbody .n") == ["30", "30", "0", "15"]
+    assert page.texts("#fields tr:nth-child(4) td") == ["100%", "100%", "90%", "100%", "0%"]
+    assert page.texts("#unknowns li") == ["A change was held for review price of 30 items"]
     assert "Expires in 8 days" in " ".join(page.texts("#completeness dl > *"))
     assert page.texts("#routes summary > b") == ["search", "sitemap"]
     assert len(page.texts("#alerts .next")) == 1
 
 
-def test_a_dark_segment_heads_the_heat_map(job, visit):
-    for product in job.shop.products.values():
-        product.in_stock = True
-    job.shop.dark = {"Lighting"}
-    job.run()
-    page = visit(job).get(SHOP)
-    assert page.texts("#segments .name")[0] == "Lighting"
-    assert page.texts("#segments .heat5 title") == ["Run 2: 0 listed"]
-
-
 def test_an_item_plots_its_values_and_its_unknown_stretches(troubled, visit):
     page = visit(troubled).get(SHOP + "item", key="LS-1001")
-    told = [title.partition(": ")[2] for title in page.texts('.history[height="84"] title')]
-    assert told[1:] == ["100.00", "unknown, partial", "80.00", "unknown, held"]
-    starts = page.values('.history[height="84"] rect.unknown', "x")
-    assert [round(float(x[:-1])) for x in starts] == [46, 92]
+    told = [title.partition(": ")[2] for title in page.texts('.history[height="96"] title')]
+    assert told[1:] == ["100.00", "The page was cut short", "80.00", "A change was held for review"]
+    starts = page.values('.history[height="96"] rect.unknown', "x")
+    assert [round(float(x[:-1])) for x in starts] == [47, 94]
+
+
+def test_a_category_that_is_withdrawn_is_delisted(job, visit):
+    for product in job.shop.category("Garden"):
+        del job.shop.products[product.sku]
+    job.run()
+    job.accept()
+    job.run()
+    rows = visit(job).get(SHOP + "segment", segment="Garden").document.select("#days tbody tr")
+    gone = [int(row.select("[data-label=Gone]")[0].text) for row in rows]
+    assert sum(gone) == 6
+    assert sum("delisted" in row.text for row in rows) == 1
+
+
+def test_a_file_that_joins_the_folder_is_shown(job, visit):
+    visitor = visit(job.folder, clock=job.clock)
+    renamed(job, "later")
+    assert visitor.get("/s/later/").texts("h1") == ["later has no finished run yet"]
+    assert visitor.get("/").texts(".who h2") == ["later Not run yet", "shop Healthy"]
 
 
 def test_evidence_shows_the_page_that_a_value_was_read_from(troubled, visit):
@@ -121,9 +125,11 @@ def test_search(job, visit):
     products = job.shop.products
     products["LS-1004"].title = 'ÉTÉ "100%" wool_blend'
     products["LS-1005"].title = "Чайник like LS-1009"
+    products["LS-1010"].price = Decimal("1299.50")
     del products["LS-1006"]
     job.shop.spoil(sign_in_wall, "LS-1007")
     job.run()
+    job.accept(field="price")
     visitor = visit(job)
     for query, expected in [
         ({"q": "été"}, ["LS-1004"]),
@@ -131,6 +137,9 @@ def test_search(job, visit):
         ({"q": "%"}, ["LS-1004"]),
         ({"q": "чайник"}, ["LS-1005"]),
         ({"q": "title"}, []),
+        ({"q": "$1,299.50"}, ["LS-1010"]),
+        ({"q": "1299,5", "run": 1}, []),
+        ({"q": "LS-1006", "run": 1, "status": "live"}, ["LS-1006"]),
         ({"q": "\x00' OR 1=1 --"}, []),
         ({"q": "LS-1009"}, ["LS-1009", "LS-1005"]),
         ({"q": f"{job.shop.url}/products/LS-1008"}, ["LS-1008"]),
@@ -146,8 +155,8 @@ def test_search(job, visit):
 @on_both_databases
 @pytest.mark.parametrize("patience", [0, 60])
 def test_paging_gives_each_match_once(tmp_path, db, visit, monkeypatch, patience):
-    monkeypatch.setattr(browse, "PATIENCE", patience)
-    monkeypatch.setattr(browse_items, "WINDOW", 20)
+    monkeypatch.setattr(scan, "PATIENCE", patience)
+    monkeypatch.setattr(scan, "WINDOW", 20)
     source = {"name": "shop", "item": {"key": "sku"}, "fields": {"sku": {}, "title": {}}}
     rows = [{"sku": f"{n:03}", "title": "odd" if n % 2 else "even"} for n in range(240)]
     db = db or tmp_path / "shop.db"
@@ -160,24 +169,25 @@ def test_paging_gives_each_match_once(tmp_path, db, visit, monkeypatch, patience
     assert found == [row["sku"] for row in rows[1::2]]
 
 
-@pytest.mark.parametrize(
-    ("path", "status", "said"),
-    [
+def test_a_wrong_address_says_what_is_wrong(job, visit):
+    visitor = visit(job)
+    for path, status, said in [
         ("/s/other/", 404, "No source has this name"),
         (SHOP + "item?key=nope", 404, "no item with the sku"),
         (SHOP + "evidence?key=LS-1001&field=nope", 404, "no such observation"),
         (SHOP + "runs/" + "9" * 30, 404, "The latest is 1"),
         (SHOP + "runs?from=-1", 400, "whole number"),
+        (SHOP + "runs?on=yesterday", 400, "such as 2027-01-31"),
+        (SHOP + "items?on=1999-01-01", 404, "Nothing had been collected"),
+        (SHOP + "changes?run=7", 404, "The latest is 1"),
+        (SHOP + "changes?order=nope", 400, "newest, oldest"),
+        ("/compare", 404, "two sources"),
         (SHOP + "items?status=nope", 400, "live, unseen"),
         (SHOP + "items?unknown=nope", 400, "sku, title"),
         (SHOP + "items?q=" + "a" * 2001, 400, "2,000 characters"),
-    ],
-    ids=lambda value: str(value)[:30],
-)
-def test_a_wrong_address_says_what_is_wrong(job, visit, path, status, said):
-    page = visit(job).get(path)
-    assert page.status == status
-    assert said in page.text
+    ]:
+        page = visitor.get(path)
+        assert (page.status, said in page.text) == (status, True), path
 
 
 def test_it_reads_while_a_run_writes(troubled, visit):

@@ -2,8 +2,7 @@ from support.postgres import on_both_databases
 from support.shop import cut_in_price
 
 import stocktake
-from stocktake.api import browse
-from stocktake.ledger import browse_items
+from stocktake.browse import scan
 
 REVIEW = "/s/shop/review"
 
@@ -16,27 +15,35 @@ def price(job, sku="LS-1001"):
 def test_accepting_writes_the_group_and_closes_its_alerts(troubled, visit):
     visitor = visit(troubled)
     page = visitor.get(REVIEW)
-    assert page.texts(".pile h2") == ["30 changes to price drift"]
-    assert page.texts(".pile tbody tr")[0] == "LS-1001 Kitchen 80.00 8000.00 ×100 Evidence"
+    assert page.texts(".pile h2") == ["30 changes to price held"]
+    assert page.texts(".pile tbody tr")[0].startswith(
+        "Enamel kettle LS-1001 80.00 USD 8,000.00 USD ×100"
+    )
     after = visitor.press(page, "accept")
     assert after.texts(".flash") == ["Accepted 30 changes. Recorded as run 6."]
     assert "No change is held, and no alert is open" in after.text
     assert troubled.differences() == {}
 
 
-def test_rejecting_keeps_the_old_values(troubled, visit):
+def test_a_rejection_keeps_the_old_values_and_can_be_taken_back(troubled, visit):
     visitor = visit(troubled)
     after = visitor.press(visitor.get(REVIEW), "reject")
     assert after.texts(".flash") == ["Rejected 30 changes. Recorded as run 6."]
-    assert after.texts(".pile") == []
+    assert after.texts(".pile h2") == ["30 changes to price rejected"]
     assert price(troubled) == 80
+    after = visitor.press(after, "Undo run 6")
+    assert after.texts(".pile h2") == ["30 changes to price held"]
+    assert after.texts("#verdicts .pill") == ["rejected", "taken back"]
+    after = visitor.press(visitor.press(after, "Reject LS-1001"), "Accept 1 change after all")
+    assert after.texts(".pile h2") == ["29 changes to price held"]
+    assert price(troubled) == 8000
 
 
 def test_one_segment_can_be_accepted_alone(troubled, visit):
     visitor = visit(troubled)
     page = visitor.get(REVIEW, field="price", cause="drift", segment="Kitchen")
     after = visitor.press(page, "accept")
-    assert after.texts(".pile h2") == ["24 changes to price drift"]
+    assert after.texts(".pile h2") == ["24 changes to price held"]
     assert price(troubled) == 8000
 
 
@@ -48,9 +55,9 @@ def test_a_verdict_leaves_the_fields_other_causes_alone(job, visit):
     job.run()
     visitor = visit(job)
     page = visitor.get(REVIEW)
-    assert page.texts(".pile h2") == ["1 change to price waiting", "1 change to price currency"]
+    assert page.texts(".pile h2") == ["1 change to price held", "1 change to price held"]
     after = visitor.press(page, "accept")
-    assert after.texts(".pile h2") == ["1 change to price currency"]
+    assert after.texts(".pile h2") == ["1 change to price held"]
     assert list(job.differences()) == ["LS-1002"]
     assert price(job, "LS-1002") == before
 
@@ -69,7 +76,7 @@ def test_removals_are_accepted_as_one_group(job, visit):
     job.run()
     visitor = visit(job)
     page = visitor.get(REVIEW)
-    assert page.texts(".pile h2") == ["30 removals outage"]
+    assert page.texts(".pile h2") == ["30 removals held"]
     visitor.press(page, "accept")
     assert set(job.statuses().values()) == {"gone"}
 
@@ -84,15 +91,30 @@ def test_an_alert_can_be_accepted(job, visit):
 
 
 def test_a_search_that_runs_out_of_time_claims_no_count(troubled, visit, monkeypatch):
-    monkeypatch.setattr(browse, "PATIENCE", 0)
-    monkeypatch.setattr(browse_items, "WINDOW", 2)
+    monkeypatch.setattr(scan, "PATIENCE", 0)
+    monkeypatch.setattr(scan, "WINDOW", 2)
     visitor = visit(troubled)
     page = visitor.get(REVIEW)
-    assert page.texts(".pile button") == ["Accept all of them", "Reject"]
+    assert page.texts(".about button") == ["Accept all of them", "Reject all of them"]
     assert "30 changes to price held" in page.text
     onward, found = [f"{REVIEW}?field=price&cause=drift"], []
     while onward:
         page = visitor.get(onward[0])
-        found += page.texts(".pile tbody th")
+        found += page.texts(".pile tbody .sku")
         onward = page.values("a[rel=next]", "href")
     assert found == troubled.shop.skus
+
+
+def test_a_ready_repair_is_shown_and_applied(job, visit):
+    job.shop.redesigned = True
+    job.shop.products["LS-1001"].price = 99
+    job.run()
+    visitor = visit(job)
+    (link,) = visitor.get("/").values(".why a[href$=repair]", "href")
+    page = visitor.whole(link)
+    assert page.texts(".edit code") == ["fields.price.select", "span.price", "span.amount"]
+    assert "recovered 30 values" in visitor.press(page, "Apply").texts(".flash")[0]
+    assert job.differences() == {}
+    evidence = visitor.get("/s/shop/evidence", key="LS-1001", field="price", run=2)
+    assert evidence.texts(".verdict, mark")[:1] == ["recovered 99.00 USD"]
+    assert evidence.texts("mark") == ["99.00"]

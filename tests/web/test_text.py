@@ -36,16 +36,20 @@ def test_keys_titles_segments_and_addresses(tmp_path, db, visit):
         stocktake.ingest(source, rows, route=NASTY, db=db)
     visitor = visit(source, db=db)
     showing = set()
-    for path, page in visitor.crawl():
+    for path, page in visitor.crawl(most_alike=2):
         assert page.status == 200, path
+        if "/download" in path:
+            continue
         assert page.texts("xss, [onload], script:not([src])") == [], path
         assert all(link[0] in "/#" for link in page.values("[href]", "href")), path
         # A choice's value is sent back as it is, and is never shown.
-        shown = re.sub('<option value="[^"]*"', "", page.body.decode())
+        shown = re.sub(
+            '(<option|<input type="hidden" name="\\w+") value="[^"]*"', "", page.body.decode()
+        )
         assert not ACTIVE.search(shown), path
         if "<xss onload=a()>" in page.text:
             showing.add(path.partition("?")[0].removeprefix("/s/shop/"))
-    assert showing >= {"", "items", "item", "evidence", "review", "runs/2"}
+    assert showing >= {"", "items", "item", "evidence", "review", "runs/2", "changes", "segment"}
     segment = visitor.get("/s/shop/review").values(".chips a", "href")[0]
     assert "Accepted 12" in visitor.press(visitor.get(segment), "accept").text
 

@@ -6,17 +6,15 @@ from itertools import pairwise
 from typing import Any
 
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from stocktake.browse.runs import run_by, time_of
-from stocktake.browse.values import currency_of, is_price
+from stocktake.browse.values import currency_of
 from stocktake.deliver.history import Lives
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import archived_reply, captures
 from stocktake.ledger.history import explain, past_of
-from stocktake.ledger.recovered import OBSERVING, recovered_in
+from stocktake.ledger.recovered import OBSERVING
 from stocktake.ledger.timeline import run_fields, timelines
-from stocktake.model.currencies import currency_shown
 from stocktake.model.http import Response
 from stocktake.model.items import RETIRED, Past
 from stocktake.model.results import Observed
@@ -54,7 +52,6 @@ class Answer(Struct):
     read: Observed | None = None  # when it became this value
     last: Observed | None = None  # the latest word on it by then
     rejected_in: int | None = None
-    replayed: bool = False  # `last` was unknown at the time, and a replay has read its page since
     unread_since: float | None = None  # the run passed the item over, which was last read then
 
 
@@ -65,6 +62,7 @@ class Exhibit(Struct):
     seen: Observed
     page: Observed  # `seen` itself, unless that confirmed a value and its reply was not kept
     reply: Response | None
+    run: int  # that was asked about
 
 
 class Story:
@@ -102,31 +100,29 @@ class Story:
         assert past is not None
         if run < self._latest and (then := explain(ledger, self.key, self._names, run)):
             # Today's account still has the reply of the latest confirmation.
-            kept = {(one.run, one.field): one for one in told}
+            kept = {(one.run, one.field): one for one in told if not one.recovered_by}
             told = [kept.get((one.run, one.field), one) for one in then.observations]
+        told = [one for one in told if not one.recovered_by]
         return [self._answer(past, run, n, [o for o in told if o.field == n]) for n in self._names]
 
     def _answer(self, past: Past, run: int, name: str, told: list[Observed]) -> Answer:
-        ledger, source = self._ledger, self._ledger.source
-        found = Answer(name, past.values.get(name), currency_of(source, past, name))
+        found = Answer(name, past.values.get(name), currency_of(self._ledger.source, past, name))
         found.read = next((one for one in reversed(told) if one.decision == "changed"), None)
         found.last = last = told[-1] if told else None
         found.rejected_in = self._rejected_in(past, name)
-        if last and last.decision == "unknown" and (again := self._replayed(last)):
-            found.value, found.currency, found.replayed = again.value, again.currency, True
-        full, seen_at = ledger.runs.latest_full(run), past.flags and past.flags.seen_at
-        if full and seen_at and seen_at < time_of(ledger, full.run):
-            found.unread_since = seen_at
+        again = [o for o in self._told if o.recovered_by and o.field == name and o.run <= run]
+        if again and (last is None or last.run <= again[-1].run or found.value is None):
+            found.last, found.value, found.currency = again[-1], again[-1].value, again[-1].currency
+        elif last:
+            found.unread_since = self._unread_since(past, run, last)
         return found
 
-    def _replayed(self, unknown: Observed) -> Observed | None:
-        source, name = self._ledger.source, unknown.field
-        for one in recovered_in(self._ledger, [self.key], name, unknown.run, unknown.run):
-            if one.reason is None:
-                declared = source.fields[name].currency if is_price(source, name) else None
-                currency = currency_shown(one.currency, declared)
-                return replace(unknown, value=one.value, currency=currency)
-        return None
+    def _unread_since(self, past: Past, run: int, last: Observed) -> float | None:
+        full, seen_at = self._ledger.runs.latest_full(run), past.flags and past.flags.seen_at
+        if not (full and seen_at and seen_at < (at := time_of(self._ledger, full.run))):
+            return None
+        is_confirmed = (last.content_hash or last.file) and last.observed_at >= iso(at)
+        return None if is_confirmed else seen_at
 
     def _rejected_in(self, past: Past, name: str) -> int | None:
         hold = past.flags.held.get(name) if past.flags else None
@@ -140,13 +136,14 @@ class Story:
 
     def events(self) -> list[Event]:
         """Newest first. A failed page makes every field unknown, and is told once."""
-        sql = "SELECT run, field FROM recovered WHERE key = ?"
-        replayed = set(self._ledger.db.rows(sql, [self.key]))
+        replayed = {(one.run, one.field) for one in self._told if one.recovered_by}
         events: dict[object, Event] = {}
         for event in self._life():
             events[event.run, event.what] = event
         for seen in self._told:
-            event = self._event(seen, (seen.run, seen.field) in replayed)
+            if seen.decision == "unknown" and (seen.run, seen.field) in replayed:
+                continue
+            event = self._event(seen)
             is_shared = event.what in ("unknown", "unchanged")
             alike = (event.what, seen.reason, seen.detail) if is_shared else seen.field
             mended = events.get((seen.run, "mended"))
@@ -169,14 +166,14 @@ class Story:
         told = {*(past.flags.unknown if past.flags else ()), *past.entry.changed}
         return [n for n in self._names if n in was and n not in told | past.entry.verdicts.keys()]
 
-    def _event(self, seen: Observed, is_replayed: bool) -> Event:
+    def _event(self, seen: Observed) -> Event:
         past, head = self._versions.get(seen.run), self._ledger.runs.head(seen.run)
         at = seen.observed_at if head.kind in OBSERVING else iso(head.started_at)
         event = Event(seen.run, at, seen.verdict or seen.decision, seen=seen)
-        if seen.verdict or past is None:
-            return event
-        if is_replayed and seen.decision == "unknown" and (again := self._replayed(seen)):
-            event.what, event.seen = "replayed", again
+        if seen.recovered_by:
+            event.what = "replayed"
+        elif seen.verdict or past is None:
+            pass
         elif seen.reason == "held":
             event.what, event.rejected_in = "held", self._rejected_in(past, seen.field)
         elif seen.decision == "changed":
@@ -192,9 +189,13 @@ class Story:
         if (seen := answer.last) is None:
             return None
         page, reply = seen, self._reply(seen)
-        if seen.decision == "unchanged" and not reply and not seen.file and answer.read:
+        if (
+            seen.decision == "unchanged"
+            and not (reply or seen.file or seen.recovered_by)
+            and answer.read
+        ):
             page, reply = answer.read, self._reply(answer.read)
-        return Exhibit(answer, seen, page, reply)
+        return Exhibit(answer, seen, page, reply, run)
 
     def _reply(self, seen: Observed) -> Response | None:
         """Evidence has no index by hash, so it is reached through the item."""

@@ -93,10 +93,19 @@ def joined(alerts: Iterable[Alert]) -> list[Alert]:
     return [_as_one(group) if len(group) > 1 else group[0] for group in groups.values()]
 
 
+def _briefs(parts: list[Alert]) -> list[str]:
+    """What is true of several fields alike is said once."""
+    fields: dict[str, list[str]] = {}
+    for part in parts:
+        name = part.field if part.brief.startswith(f"{part.field} on ") else None
+        fields.setdefault(part.brief.removeprefix(name or ""), []).extend(filter(None, [name]))
+    return [", ".join(names) + rest for rest, names in fields.items()]
+
+
 def _as_one(parts: list[Alert]) -> Alert:
     parts = sorted(parts, key=lambda part: -part.level)
     worst, shown = parts[0], len(parts) if len(parts) <= _NAMED + 2 else _NAMED
-    named = "; ".join(part.brief for part in parts[:shown])
+    named = "; ".join(_briefs(parts[:shown]))
     more = f"; and {len(parts) - shown:,} more" if len(parts) > shown else ""
     return replace(
         worst,

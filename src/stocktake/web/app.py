@@ -77,7 +77,7 @@ _CALLS: list[Callable[..., Any]] = [
 
 def create_app(served: Served, access: Access, port: int, clock: Callable[[], float]) -> Flask:
     app = Flask(__name__)
-    app.jinja_options = {
+    app.jinja_options = app.jinja_options | {
         "autoescape": True,
         "finalize": _inert,
         "trim_blocks": True,

@@ -8,7 +8,6 @@ from typing import get_args
 from flask import Response, g
 
 from stocktake.browse.changes import (
-    KEPT,
     VALUES,
     ChangeFilter,
     ChangeSearch,
@@ -83,11 +82,11 @@ def changes_file() -> Response:
     format = one_of("format", FORMATS) or "csv"
     with opened() as ledger:
         search = _search(ledger)
-        while search.runs_left and search.count <= KEPT:
+        while search.runs_left and search.count == len(search.lines):
             search.advance(ledger)
 
         def lines() -> Iterator[Line]:
-            if search.count <= KEPT:
+            if search.count == len(search.lines):
                 return iter(search.lines)
             return chain.from_iterable(ChangeSearch(search.wanted).batches(ledger))
 

@@ -28,7 +28,7 @@ _A_PAGE = 50
 _EXAMPLES = 10
 _SHOWN: dict[str, Callable[[Compared], bool]] = {
     "dearer": lambda row: (row.gap or 0) < 0,
-    "cheapest": lambda row: row.cheapest == row.offers[0].source,
+    "cheapest": lambda row: len(row.offers) > 1 and row.cheapest == row.offers[0].source,
     "unmatched": lambda row: len(row.offers) == 1,
 }
 

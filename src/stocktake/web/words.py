@@ -93,7 +93,7 @@ def _span(seconds: float) -> str:
     for unit, length, least in _UNITS:
         if seconds >= least * length:
             return some(round(seconds / length), unit)
-    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds:.{int(seconds < 10)}f}\u00a0s"
 
 
 def _ago(moment: float | str) -> str:
