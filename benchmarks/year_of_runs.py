@@ -1,9 +1,10 @@
-"""Gives a ledger of one run a year of history, in seconds: only the items that move are written."""
+"""A ledger with a year of history, made cheaply: only the items that move are written."""
 
 import time
 
 from msgspec.structs import replace
 
+import stocktake
 from stocktake.api.ledgers import writing
 from stocktake.ledger.codec import dump
 from stocktake.model.items import Entry, Flags, Outcome
@@ -16,13 +17,14 @@ WATCHED = "SKU-7"  # something happens to it on every day
 _RUN = "run, kind, started_at, finished_at, seen_at, first_evidence, parsers, fields, report"
 
 
-def add_year(source, catalog):
+def add_year(source, rows, count):
     """Each day, one price in 365 changes and one in 3,650 is unknown. The last day is today."""
+    stocktake.ingest(source, rows, clock=lambda: time.time() - (DAYS - 1) * DAY)
     with writing(source, None) as (_, ledger), ledger.db.transaction():
         first, parsers = ledger.runs.report(1), dump(ledger.runs.parser_versions(1))
         evidence, failed = ledger.runs.next_evidence(), set()
         for run in range(2, DAYS + 1):
-            keys = [f"SKU-{number}" for number in range(run + 7, catalog.count, DAYS)]
+            keys = [f"SKU-{number}" for number in range(run + 7, count, DAYS)]
             mended, failed = failed, {*keys[::10], *[WATCHED] * (run % 5 == 0)}
             items = ledger.items.get({*keys, *mended, WATCHED})
             outcomes = [_outcome(item, key in failed, run) for key, item in items.items()]

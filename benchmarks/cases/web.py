@@ -6,50 +6,54 @@ import re
 import secrets
 import statistics
 import subprocess
-import sys
 import time
 from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
-from benchmarks.bench import HERE, STOCKTAKE, ToolFailed, measure
+from benchmarks.bench import STOCKTAKE, ToolFailed
 from benchmarks.catalog import Catalog
-from benchmarks.loads import copy_of_ledger, ingest
+from benchmarks.loads import file_of, ingest
 from benchmarks.results import Target
+from benchmarks.year_of_runs import add_year
 
 LIMIT_MS = 300
 TOKEN = secrets.token_hex(24)
 PAGES = {
     "sources": "/",
     "overview": "/s/bench/",
-    "overview of 365 runs": "/s/bench/?runs=365",
+    "overview of half a year ago": "/s/bench/?until=180",
+    "days": "/s/bench/runs",
+    "the first day": "/s/bench/runs/1",
+    "a later day": "/s/bench/runs/180",
+    "segment": "/s/bench/segment?segment=Category+1",
+    "changes of a week": "/s/bench/changes",
+    "largest drops of the year": "/s/bench/changes?start=2000-01-01&order=drop",
+    "changes with no match": "/s/bench/changes?run=1&q=nothing",
     "items": "/s/bench/items",
     "search by key": "/s/bench/items?q=SKU-7",
     "search with no match": "/s/bench/items?q=nothing",
     "search in Cyrillic": "/s/bench/items?q=%D1%87%D0%B0%D0%B9",
+    "search of a past day": "/s/bench/items?q=nothing&run=180",
     "items of a segment": "/s/bench/items?segment=Category+1",
+    "a segment on a past day": "/s/bench/items?segment=Category+1&run=180",
     "unknown items": "/s/bench/items?unknown=price",
+    "unknown items of a past day": "/s/bench/items?unknown=price&run=180",
     "item": "/s/bench/item?key=SKU-7",
-    "evidence": "/s/bench/evidence?key=SKU-7&field=price",
+    "item on a past day": "/s/bench/item?key=SKU-7&run=180",
+    "evidence": "/s/bench/evidence?key=SKU-7&field=price&run=180",
     "review": "/s/bench/review",
-    "runs": "/s/bench/runs",
-    "run": "/s/bench/runs/2",
+    # These two are answered by a thread that goes on working, so they come last.
+    "repair": "/s/bench/repair",
+    "digest": "/digest",
 }
-_YEAR = """
-import sys, time, stocktake
-sys.path.insert(0, {root!r})
-from benchmarks.catalog import Catalog
-for day in range(365):
-    rows = list(Catalog({count}).rows(day))
-    rows[7]["price"] = None if day % 5 == 3 else 10 + day % 7  # the item whose page is timed
-    stocktake.ingest("source.toml", rows, clock=lambda: time.time() - (364 - day) * 86_400)
-"""
 
 
 def web(bench):
-    """Each page on 1,000,000 items, then with all their prices held, and on 365 runs."""
+    """Each page on 1,000,000 items with a year of history, and then with all their prices held."""
     catalog = Catalog(bench.scaled(1_000_000))
-    folder = copy_of_ledger(bench, catalog)
-    yield from pages_of(folder, f"{catalog.count:,} items")
+    folder = catalog.write_source(bench.folder("year"))
+    add_year(folder / "source.toml", file_of(bench, catalog, 0, "jsonl"), catalog.count)
+    yield from pages_of(folder, f"{catalog.count:,} items, 365 runs")
 
     in_cents = folder / "cents.jsonl"
     with in_cents.open("w") as file:
@@ -57,11 +61,6 @@ def web(bench):
             file.write(json.dumps(row | {"price": round(row["price"] * 100)}) + "\n")
     ingest(bench, folder, in_cents)
     yield from pages_of(folder, f"{catalog.count:,} held")
-
-    year = Catalog(bench.scaled(1_000))
-    folder = year.write_source(bench.folder("year"))
-    measure(folder, sys.executable, "-c", _YEAR.format(root=str(HERE.parent), count=year.count))
-    yield from pages_of(folder, "365 runs")
 
 
 def pages_of(folder, ledger):

@@ -80,7 +80,7 @@ class Visitor:
         while waiting:
             path = waiting.pop(0)
             yield path, (answer := self.get(path))
-            if "/download" in path:
+            if "Content-Disposition" in answer.headers:
                 continue
             for link in answer.values("a[href]", "href"):
                 link = link.partition("#")[0]

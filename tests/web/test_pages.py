@@ -3,8 +3,9 @@ import threading
 from decimal import Decimal
 
 import pytest
+from support.job import Job
 from support.postgres import on_both_databases
-from support.shop import cut_in_price, sign_in_wall
+from support.shop import ROUTES, Shop, cut_in_price, sign_in_wall
 
 import stocktake
 from stocktake.browse import scan
@@ -210,3 +211,22 @@ def test_it_reads_while_a_run_writes(troubled, visit):
         running.join()
     assert "nothing was settled" in refused.texts(".flash")[0]
     assert "Run 6" in visitor.get(SHOP).text
+
+
+def test_a_skipped_page_is_never_shown_as_seen(tmp_path, visit):
+    with Shop(60) as shop:
+        routes = {"search": ROUTES["search"] + 'hint = "span.price"'}
+        job = Job(shop, tmp_path, routes=routes, extra="[contract]\ncurrent_floor = 0.5")
+        job.run()
+        report, fetched = job.run(), {one.path.rpartition("/")[2] for one in shop.visits}
+        job.run()
+    visitor, skipped = visit(job), sorted(set(shop.skus) - fetched)
+    page = visitor.get(SHOP + "runs/2")
+    assert page.texts(".tiles .skipped") == [f"{len(skipped)} skipped"]
+    assert report.freshness.statement in page.text
+    assert keys(visitor.get(SHOP + "items", run=2, only="skipped")) == skipped[:50]
+    assert fetched.issuperset(keys(visitor.get(SHOP + "items", run=2, only="seen")))
+    for path in "item", "evidence":
+        told = visitor.get(SHOP + path, key=skipped[0], field="price", run=2).texts(".account")
+        assert "Not read again since" in told[0]
+        assert "run 2" not in told[0]

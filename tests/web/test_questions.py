@@ -116,7 +116,7 @@ def test_when_a_category_went_dark(story, page):
     )
 
 
-def test_a_price_on_a_quiet_day_and_how_it_is_known(story, page):
+def test_a_price_on_a_quiet_day_and_how_it_is_known(story, page, tmp_path):
     go(page, story.visitor, f"{SHOP}items")
     for asked in "42.00", f"{story.shop.url}/products/LS-1002?utm_source=mail":
         page.get_by_role("searchbox").fill(asked)
@@ -133,6 +133,12 @@ def test_a_price_on_a_quiet_day_and_how_it_is_known(story, page):
     click(page, "Evidence for price")
     expect(page.locator(".page mark")).to_have_text("100.00")
     expect(page.locator("main")).to_contain_text("stands for this day")
+    with page.expect_download() as saving:
+        click(page, "Download a proof")
+    saving.value.save_as(proof := tmp_path / saving.value.suggested_filename)
+    verified = stocktake.verify(proof)
+    assert verified.ok
+    assert "As of run 4" in verified.statement
 
 
 def test_each_event_of_an_item_has_a_row(story, page):
@@ -152,7 +158,9 @@ def test_verdicts_have_their_own_dates_and_both_currencies(story, page):
     assert "verdict: rejected" in events(page, story, "LS-1008")[0]
     expect(page.locator("[data-field=price]")).to_contain_text("rejected in run 9")
     page.locator(".top").get_by_role("link", name="Review").click()
-    expect(page.locator(".pile:not(.rejected) tbody")).to_contain_text(re.compile(r"110.00\sUSD\s+110.00\sEUR"))
+    expect(page.locator(".pile:not(.rejected) tbody")).to_contain_text(
+        re.compile(r"110.00\sUSD\s+110.00\sEUR")
+    )
     expect(page.locator(".pile.rejected .moved")).to_have_text("×1,000")
 
 

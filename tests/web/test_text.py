@@ -38,7 +38,7 @@ def test_keys_titles_segments_and_addresses(tmp_path, db, visit):
     showing = set()
     for path, page in visitor.crawl(most_alike=2):
         assert page.status == 200, path
-        if "/download" in path:
+        if "Content-Disposition" in page.headers:
             continue
         assert page.texts("xss, [onload], script:not([src])") == [], path
         assert all(link[0] in "/#" for link in page.values("[href]", "href")), path

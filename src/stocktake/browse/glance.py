@@ -94,7 +94,9 @@ def _weakest(
     for name, counts in fields.items():
         if counts.coverage is not None and is_required(source, name):
             unknown = counts.unknown if left is None else left[name]
-            total = max(counts.changed + counts.unchanged + counts.unknown, unknown)
+            total = max(
+                counts.changed + counts.unchanged + counts.skipped + counts.unknown, unknown
+            )
             due.append(
                 Weakest(name, counts.coverage if left is None else 1 - unknown / total, unknown)
             )

@@ -86,7 +86,7 @@ class HeldSearch:
     def find(self, after: str) -> Held:
         """Each pile gives its first lines after the key `after`."""
         findings = parts_of([*self._memory.notices, *self._memory.alerts])
-        alerts = {pile: alert for alert in findings if (pile := pile_of(alert))}
+        alerts = {about: alert for alert in findings if (about := pile_of(alert))}
         if reached := self._search(after):
             # A pile that the search did not get to is found by the keys that its alert names.
             missed = (a for pile, a in alerts.items() if (False, *pile) not in self._piles)

@@ -47,6 +47,7 @@ _PAGES: dict[str, _View] = {
     "/s/<name>/item": view_items.item,
     "/s/<name>/evidence": view_items.evidence,
     "/s/<name>/download": view_items.download,
+    "/s/<name>/proof": view_items.proof,
     "/s/<name>/review": view_review.review,
     "/s/<name>/repair": view_review.repair,
 }

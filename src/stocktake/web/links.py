@@ -53,7 +53,9 @@ def here(**changed: Any) -> str:
 
 
 def there(endpoint: str, **changed: Any) -> str:
-    asked = {n: v for n, v in request.args.items() if v and n.isalpha() and n not in _LEFT_BEHIND}
+    asked: dict[str, Any] = {
+        n: v for n, v in request.args.items() if v and n.isalpha() and n not in _LEFT_BEHIND
+    }
     return url_for(endpoint, **asked | changed)
 
 

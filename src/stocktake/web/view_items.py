@@ -3,7 +3,9 @@
 from typing import get_args
 
 from flask import Response, abort, g
+from werkzeug.utils import secure_filename
 
+import stocktake
 from stocktake.browse.item import Exhibit, Story
 from stocktake.browse.items import ANY, ONLY, ItemFilter, ItemPage, find_items, unread_addresses
 from stocktake.browse.runs import run_by, run_lines, time_of
@@ -123,3 +125,13 @@ def download() -> Response:
         abort(404, "The archive does not have this page.")
     # As .txt, so that opening the saved file runs and loads nothing either.
     return saved(f"{exhibit.page.content_hash}.txt", lambda file: file.write(reply.body))
+
+
+def proof() -> Response:
+    with opened() as ledger:
+        exhibit = _exhibit(ledger)
+    key, field, run = given("key") or "", exhibit.seen.field, exhibit.run
+    name = secure_filename(f"{g.name}-{key[:60]}-{field}-run-{run}.zip")
+    return saved(
+        name, lambda f: stocktake.proof(g.source, key, field, f, as_of=run, db=g.served.db)
+    )

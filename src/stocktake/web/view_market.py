@@ -93,12 +93,8 @@ def _choices() -> tuple[list[Source], Source, list[str], str]:
     fields = sorted((name for name in mine.columns if shared[name] > 1), key=likeliest)
     if not fields:
         abort(404, f"No other source has a field of {mine.name}'s, to match items on.")
-    return (
-        [*priced.values()],
-        mine,
-        fields,
-        match if (match := given("match")) in fields else fields[0],
-    )
+    match = given("match") or ""
+    return [*priced.values()], mine, fields, match if match in fields else fields[0]
 
 
 def _compared(sources: list[Source], mine: Source, match: str, wait: bool) -> _Sorted | None:
