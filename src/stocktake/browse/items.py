@@ -144,14 +144,22 @@ def _fared(ledger: Ledger, past: Past, wanted: ItemFilter, run: int) -> bool:
         return False
     if wanted.only in ("for_sale", "sold_out"):
         return is_sold_out(ledger.source, past.values) == (wanted.only == "sold_out")
-    flags, entry = past.flags or Flags(), past.entry if past.run == run else Entry()
-    is_seen = past.run == run and past.evidence is not None and not entry.failure
-    is_seen |= not flags.seen_at and ledger.runs.head(run).kind in FULL_RUNS
+    unknown, is_seen = (past.flags or Flags()).unknown, _was_seen(ledger, past, run)
     if wanted.only == "skipped":
-        return not (is_seen or flags.unknown)
-    name = wanted.unchanged or ""
+        return not (is_seen or unknown)
+    name, entry = wanted.unchanged or "", past.entry if past.run == run else Entry()
     is_new = entry.new and name in past.values
-    return is_seen and not (is_new or name in entry.changed or name in flags.unknown)
+    return is_seen and not (is_new or name in entry.changed or name in unknown)
+
+
+def _was_seen(ledger: Ledger, past: Past, run: int) -> bool:
+    """An item has a time of its own unless every collection since has seen it."""
+    flags, head = past.flags or Flags(), ledger.runs.head(run)
+    if not flags.seen_at:
+        return head.kind in FULL_RUNS
+    if head.kind == "collect":
+        return flags.seen_at >= head.seen_at
+    return past.run == run and past.evidence is not None and not past.entry.failure
 
 
 def unread_addresses(ledger: Ledger, wanted: ItemFilter, after: str, most: int) -> list[Unread]:

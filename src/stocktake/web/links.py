@@ -22,17 +22,9 @@ def links_of(alert: Alert, source: Source, run: int | None = None) -> list[tuple
     def to(endpoint: str, **values: Any) -> str:
         return url_for(endpoint, name=source.name, **values)
 
-    links, fields = [], {part.field for part in alert.each}
-    field = alert.field if len(fields) == 1 and alert.field in source.columns else "*"
-    if run is None and "`stocktake repair" in alert.next_step:
-        links.append(("See the repair", to("repair")))
-    if (pile := pile_of(alert)) and run is None:
-        only = {"field": pile[0], "cause": pile[1]} if len(fields) == 1 else {}
-        links.append(("Review the changes", to("review", **only)))
-    elif pile and alert.field in source.columns:
-        links.append(("See what was held", to("items", run=run, unknown=field, reason="held")))
-    elif alert.kind in _OF_UNKNOWNS:
-        links.append(("See the items", to("items", run=run, unknown=field)))
+    links = [("See the repair", to("repair"))] * (not run and "stocktake repair" in alert.next_step)
+    if found := _to_items(alert, source, run):
+        links.append((found[0], to(found[1], **found[2])))
     for name in [part.segment for part in alert.each if part.segment][:3]:
         links.append((f"See {name[:40]}", to("segment", segment=name)))
     home = to("run", number=run) if run else to("overview")
@@ -41,6 +33,26 @@ def links_of(alert: Alert, source: Source, run: int | None = None) -> list[tuple
     if alert.kind == "contract":
         links.append(("See the completeness", f"{home}#completeness"))
     return links
+
+
+def _to_items(
+    alert: Alert, source: Source, run: int | None
+) -> tuple[str, str, dict[str, Any]] | None:
+    """A label, an endpoint and its parameters."""
+    is_one, pile = len({part.field for part in alert.each}) == 1, pile_of(alert)
+    unknown = {
+        "run": run,
+        "unknown": alert.field if is_one and alert.field in source.columns else "*",
+    }
+    if pile and run is None:
+        return (
+            "Review the changes",
+            "review",
+            {"field": pile[0], "cause": pile[1]} if is_one else {},
+        )
+    if pile and alert.field in source.columns:
+        return "See what was held", "items", unknown | {"reason": "held"}
+    return ("See the items", "items", unknown) if alert.kind in _OF_UNKNOWNS else None
 
 
 def in_segment(name: str) -> dict[str, Any]:

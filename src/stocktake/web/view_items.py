@@ -13,6 +13,7 @@ from stocktake.browse.values import is_price, title_field
 from stocktake.ledger import Ledger
 from stocktake.model.items import Status
 from stocktake.model.observation import Reason
+from stocktake.source import Source
 from stocktake.web import context
 from stocktake.web.archived import as_text
 from stocktake.web.context import day, given, number, one_of, opened, page, run_number, saved
@@ -31,27 +32,33 @@ def segment_choices(ledger: Ledger, chosen: str | None) -> list[str]:
     return sorted({*known[:_MOST_SEGMENT_CHOICES], chosen or ""} - {""})
 
 
+def _wanted(ledger: Ledger) -> ItemFilter:
+    run, columns = run_number(ledger), ledger.source.columns
+    if (end := day("on")) is not None and not (run := run_by(ledger, end)):
+        abort(404, f"Nothing had been collected by {given('on')}.")
+    return ItemFilter(
+        text=context.search_text(),
+        segment=context.segment(),
+        status=one_of("status", get_args(Status)),
+        unknown=one_of("unknown", (ANY, *columns)),
+        reason=one_of("reason", get_args(Reason)),
+        only=one_of("only", ONLY) if run else None,
+        unchanged=one_of("unchanged", columns) if run else None,
+        run=run,
+    )
+
+
+def _columns(source: Source, asked: str | None) -> list[str]:
+    """The field that is asked about, and prices, come before a wide source's others."""
+    names = [n for n in source.columns if n not in (source.item.key, title_field(source))]
+    kept = sorted(names, key=lambda n: (n != asked, not is_price(source, n)))[:_MOST_COLUMNS]
+    return [name for name in names if name in kept]
+
+
 def items() -> str:
-    source = g.source
     with opened() as ledger:
-        run = run_number(ledger)
-        if (end := day("on")) is not None and not (run := run_by(ledger, end)):
-            abort(404, f"Nothing had been collected by {given('on')}.")
-        wanted = ItemFilter(
-            text=context.search_text(),
-            segment=context.segment(),
-            status=one_of("status", get_args(Status)),
-            unknown=one_of("unknown", (ANY, *source.columns)),
-            reason=one_of("reason", get_args(Reason)),
-            only=one_of("only", ONLY) if run else None,
-            unchanged=one_of("unchanged", source.columns) if run else None,
-            run=run,
-        )
-        after, address = given("after") or "", given("address")
+        wanted, after, address = _wanted(ledger), given("after") or "", given("address")
         unread = [] if after else unread_addresses(ledger, wanted, address or "", _ITEMS_A_PAGE + 1)
-        names = [n for n in source.columns if n not in (source.item.key, title_field(source))]
-        # The field that is asked about, and prices, come before a wide source's others.
-        kept = sorted(names, key=lambda n: (n != wanted.unknown, not is_price(source, n)))
         return page(
             "items",
             ledger,
@@ -59,8 +66,8 @@ def items() -> str:
             unread=unread[:_ITEMS_A_PAGE],
             more_unread=len(unread) > _ITEMS_A_PAGE,
             wanted=wanted,
-            at=run and time_of(ledger, run),
-            columns=[name for name in names if name in kept[:_MOST_COLUMNS]],
+            at=wanted.run and time_of(ledger, wanted.run),
+            columns=_columns(ledger.source, wanted.unknown),
             segments=segment_choices(ledger, wanted.segment),
         )
 
