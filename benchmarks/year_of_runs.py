@@ -5,8 +5,8 @@ import time
 from msgspec.structs import replace
 
 import stocktake
-from stocktake.api.ledgers import writing
 from stocktake.ledger.codec import dump
+from stocktake.ledger.opening import writing
 from stocktake.model.items import Entry, Flags, Outcome
 from stocktake.model.observation import Unknown
 from stocktake.model.report import FieldCounts

@@ -51,9 +51,9 @@ def proof(
     db: "Location" = None,
 ) -> "Proof":
     """Pack one value with its pages and the rule that read it, as a zip file for `verify`."""
-    from stocktake.api.history import explained
     from stocktake.deliver.outputs import check_output
     from stocktake.deliver.tables import written
+    from stocktake.deliver.why import explained
     from stocktake.ledger.opening import reading
     from stocktake.proofs.gathering import gather
     from stocktake.proofs.packing import write_proof

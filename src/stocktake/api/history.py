@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 from stocktake.deliver.feed import Changes
 from stocktake.deliver.history import Lives, Stretch, history_table
 from stocktake.deliver.rows import Rows
+from stocktake.deliver.why import explained, key_of, no_item
 from stocktake.ledger import Ledger
-from stocktake.ledger.history import explain
 from stocktake.ledger.opening import Ledgers, Location, reading
 from stocktake.ledger.runs import Moment
 from stocktake.ledger.timeline import run_fields, timelines
@@ -17,8 +16,6 @@ from stocktake.model.results import Why
 from stocktake.source import SourceLike
 from stocktake.source.catalog import check_field
 from stocktake.source.folders import Sources
-
-_SUGGESTED_KEYS = 3
 
 
 def changes(
@@ -49,7 +46,7 @@ def history(
         if not ledgers.several:
             check_field(loaded, field)
             if own is not None and not ledger.items.get([own]):
-                raise _no_item(ledger, own)
+                raise no_item(ledger, own)
         start = 0 if since is None else ledger.runs.time_of(since)
         lives = Lives(loaded, run_fields(ledger.db), field, start)
 
@@ -81,37 +78,6 @@ def why(
     with reading(source, db) as (loaded, ledger):
         run = None if as_of is None else ledger.runs.as_of(as_of)
         return explained(ledger, str(key), [field] if field else loaded.columns, run)
-
-
-def explained(ledger: Ledger, key: str, names: list[str], run: int | None) -> Why:
-    check_field(ledger.source, names[0])
-    found = explain(ledger, key_of(ledger, key), names, run)
-    if found is None:
-        raise _no_item(ledger, key, f" as of run {run}" if run else "")
-    return found
-
-
-def _no_item(ledger: Ledger, key: str, when: str = "") -> UsageError:
-    said = f"There is no item with the {'/'.join(ledger.source.item.key_fields)} {key!r}{when}."
-    return UsageError(said + _keys_to_try(ledger, key))
-
-
-def key_of(ledger: Ledger, given: str) -> str:
-    """People have an item's address at hand more often than its key."""
-    if "://" not in given or ledger.items.get([given]):
-        return given
-    from stocktake.extract import canonical_url  # slow to import, and most calls name a key
-
-    there = ledger.items.at([canonical_url(given)])
-    return there[0].key if len(there) == 1 else given
-
-
-def _keys_to_try(ledger: Ledger, given: str) -> str:
-    if alike := ledger.items.get({given.strip(), given.upper(), given.lower()} - {given}):
-        return f" Did you mean {min(alike)!r}?"
-    items = (item for batch in ledger.items.irregular(["unknown"]) for item in batch)
-    keys = ", ".join(repr(item.key) for item in islice(items, _SUGGESTED_KEYS))
-    return f" Some that have an unknown value: {keys}." if keys else ""
 
 
 def page(source: SourceLike, content_hash: str, *, db: Location = None) -> bytes:

@@ -11,9 +11,10 @@ from msgspec import Struct
 from stocktake.browse import scan
 from stocktake.browse.values import Words, is_price, price_field, ratio, title_field
 from stocktake.decide.merge import segment_of
+from stocktake.deliver.changes import changes_among
 from stocktake.deliver.tables import Column, Table
 from stocktake.ledger import Ledger
-from stocktake.ledger.history import changes_among, marked_in
+from stocktake.ledger.history import marked_in
 from stocktake.ledger.recovered import OBSERVING
 from stocktake.model.items import Past
 from stocktake.model.results import Change

@@ -5,11 +5,11 @@ from typing import Literal, get_args
 
 from msgspec import Struct, field
 
-from stocktake.api.ledgers import Location, reading
 from stocktake.api.status import status
 from stocktake.browse.items import unknown_now
 from stocktake.browse.runs import Job, latest_jobs, recent_fields
 from stocktake.ledger import Ledger
+from stocktake.ledger.opening import Location, reading
 from stocktake.ledger.runs import TREND_JOBS
 from stocktake.model.report import FieldCounts, Report, RunKind
 from stocktake.model.status import Health, SourceStatus

@@ -10,9 +10,10 @@ from msgspec import Struct, field
 from stocktake.browse.runs import run_by, time_of
 from stocktake.browse.values import currency_of
 from stocktake.deliver.history import Lives
+from stocktake.deliver.why import explain
 from stocktake.ledger import Ledger
 from stocktake.ledger.evidence import archived_reply, captures
-from stocktake.ledger.history import explain, past_of
+from stocktake.ledger.history import past_of
 from stocktake.ledger.recovered import OBSERVING
 from stocktake.ledger.timeline import run_fields, timelines
 from stocktake.model.http import Response

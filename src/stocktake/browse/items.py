@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from stocktake.api.history import key_of
 from stocktake.browse import scan
 from stocktake.browse.values import Words
 from stocktake.decide.life import is_sold_out
 from stocktake.decide.merge import segment_of
+from stocktake.deliver.why import key_of
 from stocktake.ledger import Ledger
 from stocktake.ledger.codec import dump, load
 from stocktake.ledger.history import as_left_by, marked_in

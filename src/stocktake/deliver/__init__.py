@@ -1,1 +1,1 @@
-"""Exports, the contract and notifications."""
+"""What a ledger gives out: exports, the feed, history, `why`, and deliveries."""

@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl, urlencode
 
 from msgspec.structs import astuple
 
+from stocktake.deliver.changes import changes_of
 from stocktake.deliver.tables import Column, Table, arrow_reader
 from stocktake.ledger import Ledger
-from stocktake.ledger.history import changes_of
 from stocktake.ledger.opening import Ledgers, reading
 from stocktake.ledger.runs import Moment
 from stocktake.model.notebook import SHOWN_ROWS, html_table

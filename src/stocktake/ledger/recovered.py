@@ -97,6 +97,16 @@ def recovered_in(
     return map(_recovered, ledger.db.among(f"{sql} ORDER BY key, run", keys, name, first, last))
 
 
+def recovered_of(ledger: Ledger, key: str, name: str, up_to: int) -> list[Row]:
+    """Of one item's field, oldest first: each run, replay, evidence, value and currency."""
+    rows = ledger.db.rows(
+        "SELECT run, replay, evidence, value, currency FROM recovered "
+        "WHERE key = ? AND field = ? AND replay <= ? AND reason IS NULL ORDER BY run",
+        [key, name, up_to],
+    )
+    return [(*row[:3], decode_json(row[3]), row[4]) for row in rows]
+
+
 def newest_recovered(ledger: Ledger, replay: int) -> Iterator[list[Recovered]]:
     """Of each item's field, the last value that a replay recovered. No item is in two batches."""
     sql = "SELECT DISTINCT key FROM recovered WHERE replay = ? AND key > ? ORDER BY key"

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from itertools import chain
 
+from stocktake.deliver.changes import changes_of
 from stocktake.ledger import Ledger
-from stocktake.ledger.history import changes_of
 from stocktake.ledger.runs import Moment
 from stocktake.market.compare import Codes, codes_of
 from stocktake.market.digest import news_of

@@ -9,8 +9,8 @@ from itertools import chain, islice
 
 from msgspec import Struct, field
 
+from stocktake.deliver.changes import changes_of
 from stocktake.ledger import Ledger
-from stocktake.ledger.history import changes_of
 from stocktake.market.digest_forms import alert_text
 from stocktake.model.alerts import Alert
 from stocktake.model.systems import shell_word

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO, Literal
 
 from flask import Response, abort, g, make_response, render_template, request, send_file
 
-from stocktake.api.ledgers import reading
 from stocktake.browse.runs import latest_jobs
 from stocktake.ledger import Ledger
+from stocktake.ledger.opening import reading
 from stocktake.model.times import instant
 
 _MOST_WORDS = 50

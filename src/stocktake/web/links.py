@@ -4,8 +4,8 @@ from typing import Any
 
 from flask import g, request, url_for
 
-from stocktake.api.ledgers import locate
 from stocktake.browse.held import pile_of
+from stocktake.ledger.opening import locate
 from stocktake.ledger.postgres_address import is_address, parse_address, shown_address
 from stocktake.model.alerts import Alert
 from stocktake.model.systems import shell_word

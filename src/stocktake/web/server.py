@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from stocktake.api.ledgers import Location
+from stocktake.ledger.opening import Location
 from stocktake.model.errors import StocktakeError, UsageError, require
 from stocktake.model.systems import wait_awake
 from stocktake.source.folders import Sources

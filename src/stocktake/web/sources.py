@@ -3,8 +3,7 @@
 import os
 from typing import Any
 
-from stocktake.api.ledgers import Location
-from stocktake.api.several import check_shared
+from stocktake.ledger.opening import Location, check_shared
 from stocktake.source import Source, SourceLike, load_source
 from stocktake.source.folders import Failure, Sources, is_one, load_sources
 

@@ -12,7 +12,7 @@ from flask.typing import ResponseReturnValue
 from msgspec import Struct
 
 import stocktake
-from stocktake.api.ledgers import reading
+from stocktake.ledger.opening import reading
 from stocktake.market.compare import Compared
 from stocktake.market.comparison import Comparison
 from stocktake.market.digest import Digest
