@@ -204,6 +204,13 @@ def test_a_missing_segment_is_retired_only_by_a_review(feed):
     assert feed.is_written(rest)
 
 
+def test_what_was_sold_while_a_segment_was_missing_is_retired_on_its_return(feed):
+    feed.day([row for row in feed.rows if row["shelf"] not in ("S1", "S2", "S3")])
+    back = [row for row in feed.rows[12:] if row["shelf"] not in ("S2", "S3")]
+    assert [len(feed.day(back).alerts) for _ in range(5)] == [0] * 5
+    assert "A1" not in feed.prices() and "A2" in feed.prices()
+
+
 def test_high_turnover_is_trade_and_a_change_of_keys_is_not(feed):
     serial, alerts = iter(range(1_000, 10_000)), []
     for _ in range(12):

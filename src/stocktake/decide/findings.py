@@ -5,6 +5,7 @@ from math import sqrt
 
 from stocktake.decide.alerts import identified
 from stocktake.decide.counts import Totals
+from stocktake.decide.life import Circumstances
 from stocktake.model.alerts import Alert
 from stocktake.model.items import Hold, Item
 from stocktake.model.text import sentence, some
@@ -73,9 +74,9 @@ class HeldCount:
         return identified(alert, self._latest * (cause != "parser"))
 
 
-def item_alerts(source: Source, counts: Totals, full: bool) -> Iterator[Alert]:
+def item_alerts(source: Source, counts: Totals, run: Circumstances) -> Iterator[Alert]:
     items = counts.items
-    if full and not (items.seen or items.skipped or items.unread or counts.vanished.count):
+    if run.full and not (items.seen or items.skipped or items.unread or counts.vanished.count):
         step = "Check the routes and the key's selector with `stocktake try`."
         yield Alert(
             kind="field_coverage",
@@ -96,7 +97,7 @@ def item_alerts(source: Source, counts: Totals, full: bool) -> Iterator[Alert]:
             next_step="If they are really gone: `stocktake review --field _status --accept`.",
             keys=counts.vanished.keys,
             # The loss of a part is told as a drop, once. That of the catalog stands.
-            tell="always" if vanished >= 0.9 * (items.seen + items.skipped) else "never",
+            tell="always" if run.outage or not run.outage_over else "never",
         )
     if collisions := counts.collisions.count:
         yield Alert(

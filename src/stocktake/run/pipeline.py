@@ -140,7 +140,9 @@ def gate(
             census.add(ledger.source, seen.item, seen, run)
     gates.judge(Sightings(ledger.db).of)
     key_held = not gates.held_parsers.isdisjoint(ledger.source.item.key_fields)
-    run = replace(run, outage=census.is_outage, outage_over=census.is_outage_over)
+    # A segment that is dark alone is no outage, and its return need not wait for other segments.
+    is_over = census.is_outage_over or all(alert.cause != "outage" for alert in memory.alerts)
+    run = replace(run, outage=census.is_outage, outage_over=is_over)
     return gates, replace(run, key_held=key_held, dark=gates.dark)
 
 

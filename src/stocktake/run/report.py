@@ -84,7 +84,7 @@ def assess(
         irregular = (item for batch in ledger.items.irregular(["unknown"]) for item in batch)
         judged = counts.of_whole_catalog(irregular, ledger.items.count_active())
     alerts, notices = gates.learn(judged)
-    alerts = [*collected.alerts, *alerts, *findings.item_alerts(source, counts, run.full)]
+    alerts = [*collected.alerts, *alerts, *findings.item_alerts(source, counts, run)]
     notices = [*collected.notices, *notices, *findings.item_notices(counts)]
     notices += findings.first_run_notices(source, counts, gates.added)
     if capped := len(collected.capped_families) + job.staging.frontier.capped():
