@@ -221,6 +221,45 @@ def test_a_reply_that_says_nothing_of_more_rows_is_an_end(said):
     assert collect(lambda *_: items(1, **said), **API) == (12, True)
 
 
+@pytest.mark.parametrize(
+    ("usual", "last", "is_end"),
+    [
+        ({"zorbed": False}, {"zorbed": True}, False),
+        ({}, {"meta": {"zorbed": True}}, False),
+        ({"isExhaustive": True}, {"isExhaustive": False}, False),
+        ({"warnings": []}, {"warnings": ["Indeks er under opbygning"]}, False),
+        ({"note": "Some results may be missing"}, {"note": "Some results may be missing"}, False),
+        ({"zorbed": True, "warning": "Old API"}, {"zorbed": True, "warning": "Old API"}, True),
+        ({"zorbed": True}, {"zorbed": False, "finished": True, "fromCache": True}, True),
+        ({}, {"warning": "No more results"}, True),
+    ],
+)
+def test_a_last_reply_may_not_warn_of_what_the_others_did_not(usual, last, is_end):
+    def site(number, _):
+        return items(number, **(last if number == 3 else usual))
+
+    assert collect(site, **API, **PAGED)[1] is is_end
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "is_end"),
+    [
+        ("", '<div role="alert">Søgningen blev afbrudt</div>', False),
+        ("", '<p class="msg msg--warning">Søgningen blev afbrudt</p>', False),
+        ("", "<p>These results may be incomplete.</p>", False),
+        ("", '<p class="alert alert-info" role="alert">Det var det hele</p>', True),
+        ("", '<p class="error" hidden>Søgningen blev afbrudt</p>', True),
+        ("", '<p role="alert">No more products</p>', True),
+        ('<p role="alert">Sale ends in 9 min</p>', '<p role="alert">Sale ends in 8 min</p>', True),
+    ],
+)
+def test_a_last_page_may_not_show_a_new_alert(usual, last, is_end):
+    def site(number, _):
+        return shelf(number, last if number == 3 else usual)
+
+    assert collect(site, **PAGED) == (31, is_end)
+
+
 def test_rows_may_be_named_like_faults():
     reply = {"exceptions": items(1, 7)["items"]}
     assert collect(lambda *_: reply, items="json:exceptions") == (7, True)

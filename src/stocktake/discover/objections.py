@@ -14,7 +14,7 @@ def objection(walk: Walk, site: Site) -> tuple[Verdict, str] | None:
         return "failed", f"the page {where} has no rows, but {odd}"
     if claim := _unmet_claim(walk):
         return "more", f"it stops {where}, but {claim}"
-    if sign := _way_on(walk, site):
+    if sign := _way_on(walk, site) or walk.trail.warning:
         return "more", f"it stops {where}, but {sign}"
     return None
 

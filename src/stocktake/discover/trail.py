@@ -49,6 +49,10 @@ class Trail:
         return self._signs[back]
 
     @property
+    def warning(self) -> str:
+        return self._reader.warning(*self._replies) if len(self._replies) > 1 else ""
+
+    @property
     def total(self) -> int:
         """The rows that the last page claims or, if it is silent, the one before."""
         last, earlier = self.signs, self._signs_of(1)

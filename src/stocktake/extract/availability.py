@@ -111,9 +111,7 @@ def _clause(tokens: list[str], *, after_ships: bool) -> _Clause:
 
 def _meaning(parse: list[tuple[str, str]], after_ships: bool) -> _Clause:
     parse = [("number" if words[0].isdecimal() else role, words) for role, words in parse]
-    if any(role == "quantity" for role, _ in parse):
-        # "Quantity in stock" is a heading, and only the count beside it tells the state.
-        parse = [("count" if role in ("quantity", IN) else role, words) for role, words in parse]
+    parse = _with_heading(parse)
     roles = [role for role, _ in parse]
     unknown = tuple(words for role, words in parse if role == UNKNOWN)
     ships = "ships" in roles or (after_ships and _STATES.isdisjoint(roles) and "count" not in roles)
@@ -122,6 +120,13 @@ def _meaning(parse: list[tuple[str, str]], after_ships: bool) -> _Clause:
         if "not" in roles or ("ships", IN) in pairwise(roles):  # "delivery available"
             return _Clause(muddled=True)
     return _stock_in(parse)._replace(ships=ships, unknown=unknown)
+
+
+def _with_heading(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """In "Quantity in stock", only a count beside the words tells the state."""
+    if all(role != "quantity" for role, _ in parse):
+        return parse
+    return [("count" if role in ("quantity", IN) else role, words) for role, words in parse]
 
 
 def _without_delivery(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:

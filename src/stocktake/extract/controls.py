@@ -35,7 +35,7 @@ _IN_ALL = re.compile(
     rf"(?:found |total:? )?{_COUNT} (?:{words.RESULTS})(?: found| in total| gefunden)?\.?",
     re.IGNORECASE,
 )
-_TELLING = re.compile(r"\d|to (?:see|view|find)|too many|limited", re.IGNORECASE)
+_TELLING = re.compile(r"\d|to (?:see|view|find)|too many|limited|result|\blist", re.IGNORECASE)
 _STATE = re.compile(r"""\bhas_?(?:next_?page|more)\\?["']?\s*[:=]\s*(true|false)""", re.IGNORECASE)
 _NEXT_STATE = re.compile(
     r"""\b(?:next_?page(?:_?(?:url|token))?|next_?cursor)\\?["']\s*:\s*(?:[2-9]|\\?"[^"]*[\d=])"""

@@ -7,17 +7,18 @@ from turbohtml import Element, Text
 
 from stocktake.extract import paging_words as words
 from stocktake.extract.controls import Controls, hints, spaced
-from stocktake.extract.elements import is_hidden
+from stocktake.extract.elements import is_hidden, text_of
 from stocktake.extract.normalise import tidy
 from stocktake.extract.page import Page
 from stocktake.extract.refusals import shown
-from stocktake.extract.replies import message_of, rows_of, unwrapped
+from stocktake.extract.replies import envelope, message_of, rows_of, unwrapped
 from stocktake.extract.selectors import Selector
 from stocktake.extract.signs import Signs, header_members, json_members, read_members, xml_members
 from stocktake.model.http import Response
 
 _STATUS = ("status", "code", "statuscode", "status_code", "result", "success", "ok", "state")
 _FEW_WORDS = 3
+_ALERTS = "body :is([role=alert],[class*=alert i],[class*=warn i],[class*=error i])"
 
 
 class LastPages:
@@ -46,6 +47,24 @@ class LastPages:
         if response.status == 206 and "content-range" not in response.headers and not said.is_last:
             said.flag = said.flag or "its status is 206, Partial Content"
         return _joined(said, signs)
+
+    def warning(self, last: Response, earlier: Response) -> str:
+        """What the last page warns of that the one before did not, in whatever words."""
+        ours, theirs = Page(last), Page(earlier)
+        if ours.is_json and theirs.is_json:
+            return _new_warning(ours.json, theirs.json, self._items.text)
+        if ours.is_json or ours.is_xml or theirs.is_json or not (alerts := self._alerts(ours)):
+            return ""
+        usual = self._alerts(theirs)
+        return next(
+            filter(None, (_unless_none(alerts[key]) for key in alerts if key not in usual)), ""
+        )
+
+    def _alerts(self, page: Page) -> dict[str, str]:
+        """The alerts that a visitor sees outside the rows, by their words without numbers."""
+        _remove_but_last([*(row.value for row in rows_of(self._items, page)), None])
+        texts = (tidy(text_of(one)) for one in page.document.select(_ALERTS) if _is_alert(one))
+        return {re.sub(r"\d+", "", text): text for text in texts if any(map(str.isalpha, text))}
 
     def oddity(self, empty: Response, usual: Response, is_strict: bool) -> str:
         """Why a page with no rows is not this site's way of saying so. `usual` had rows.
@@ -90,6 +109,33 @@ def _remove_but_last(rows: list[Any]) -> Element | None:
 def _unless_none(said: str) -> str:
     is_none = words.NONE.search(said) and not words.TROUBLE.search(said)
     return "" if is_none else f"it says {shown(said)}"
+
+
+def _is_alert(element: Element) -> bool:
+    said = hints(element)
+    is_marked = element.attr("role") == "alert" or words.ALERT_HINT.search(said)
+    is_calm = words.CALM_HINT.search(said) or words.ASIDE_HINT.search(said)
+    return bool(is_marked) and not is_calm and not is_hidden(element)
+
+
+def _new_warning(reply: Any, earlier: Any, rows_path: str) -> str:
+    if not isinstance(reply, dict) or not isinstance(earlier, dict):
+        return ""
+    usual = dict(envelope(earlier))
+    for path, value in envelope(reply):
+        name, before = spaced(path.rpartition(".")[2]), usual.get(path)
+        if isinstance(value, bool) and _has_turned_bad(name, value, before):
+            return f"`{path}` has turned {str(value).lower()}"
+        is_new = value and not before and isinstance(value, str | list) and path not in rows_path
+        if is_new and words.ALERT_HINT.search(name) and (said := _unless_none(str(value))):
+            return said
+    return ""
+
+
+def _has_turned_bad(name: str, flag: bool, before: Any) -> bool:
+    if flag:
+        return not before and not words.POSITION_HINT.search(name)
+    return before is True and bool(words.WHOLE_HINT.search(name))
 
 
 def _odd_json(reply: Any, usual: Any, is_strict: bool) -> str:

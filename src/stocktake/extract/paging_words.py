@@ -61,7 +61,13 @@ TROUBLE = any_of(
     r"(n't|not|unable to) (be )?load|^\W*loading\b|please wait|enable javascript",
     r"fehler|erreur|errore|ошибка|エラー|错误",
 )
+INCOMPLETE = any_of(
+    r"\b(results?|list(ing)?) ((may|might|could) be|is|are) "
+    r"(incomplete|missing|truncated|partial)",
+    r"\b(partial|incomplete) results",
+)
 CUT_OFF = any_of(
+    INCOMPLETE.pattern,
     r"(only|showing|displaying|limited to) (the )?(first|top) \d|results? (are|is) limited",
     r"first [\d,.]+ (\w+ )?(are|can be) (shown|displayed)|too many (results|matches)",
     r"(refine|narrow)\b.{0,40} to (see|view|find) (more|the rest|all|other)",
@@ -88,6 +94,14 @@ ASIDE_HINT = any_of(
 )
 OFF_HINT = any_of(r"disabled?\b|inactive|\bhide\b|\bhidden\b|unavailable|\b(no more|off)\b")
 NONE_HINT = any_of(r"\bempty\b|\bno ?(results?|products?|items?)|not ?found")
+ALERT_HINT = any_of(r"\b(warn(ing)?s?|errors?|danger|alerts?)\b")
+CALM_HINT = any_of(r"\b(info|success|primary|secondary|light)\b")
+# Flags that turn true on a last page only because of where it is, or how it was served.
+POSITION_HINT = any_of(
+    r"last|\bend|done|\beo[fl]|\bfi[nm]|\bcomplete|exhaust|\ball\b|\bno\b|\bmax|[uú]ltim|letzte",
+    r"derni|prev|prior|back|before|\bless|newer|anterior|empty|cache|\bpag|exact|accurate",
+)
+WHOLE_HINT = any_of(r"\bcomplete|exhaustive|success|\bok\b|healthy")
 SHELL_HINT = any_of(r"^(root|app|next|nuxt)$|skeleton|spinner|shimmer|\bload(ing|er)\b")
 PAGE_KEY = r"p|pg|pn|pag\w*|\w*page\w*|seite|strona|sayfa|start\w*|offset|from|skip|limitstart"
 CURSOR_KEY = any_of(r"[?&]\w*(cursor|after|token|marker|since|last_?id|max_?id)\w*=[^&]")

@@ -24,14 +24,15 @@ _CODES = ("status", "code", "statuscode", "errorcode")
 # A flag of such a name tells of a loss, unless it echoes an option, as `allow_partial` does.
 _LOSS = re.compile(
     r"partial|incomplete|fail(?:ed|ure)|timedout|timeout|terminated|degraded|throttled"
+    r"|cutoff|capped"
 )
 _OPTION = re.compile(r"allow|enable|accept|ignore|include|support|match|^(?:no|can|use)")
 _FAULTS = re.compile(r"\w*(?:exceptions|failures|errors)|faults|unreachable")
 _LOST_PARTS = re.compile(
-    r"(?=.*(?:fail|missing|unavailable|timedout)).*(?:shard|segment|partition|server|node)"
+    r"(?=.*(?:fail|missing|skipped|unavailable|timedout)).*(?:shard|segment|partition|server|node)"
 )
 _ENVELOPE = re.compile(
-    r"\w*(?:meta(?:data)?|header|info|status|shards|clusters)|response|results?|data"
+    r"\w*(?:meta(?:data)?|header|info|status|stats|shards|clusters)|response|results?|data"
 )
 _FAILED = re.compile(r"(?:error|fail\w*|false|ko|nok|denied|timeout|partial\w*)", re.IGNORECASE)
 _HTML = {"content-type": "text/html; charset=utf-8"}
@@ -44,7 +45,7 @@ def reported_failure(page: Page, rows_path: str = "") -> str | None:
     failures = [(name, value) for name, value in reply.items() if _is_failure(_folded(name), value)]
     failures += [
         (name, value)
-        for name, value in _envelope(reply)
+        for name, value in envelope(reply)
         if _is_loss(_folded(name), value) and name not in rows_path
     ]
     if not failures:
@@ -56,7 +57,7 @@ def reported_failure(page: Page, rows_path: str = "") -> str | None:
     return f"the reply reports a failure: {shown(said or f'{name} is {value}')}"
 
 
-def _envelope(reply: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def envelope(reply: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """Its members, and those of the objects in which a reply speaks of itself."""
     for name, value in reply.items():
         if not isinstance(value, dict):
@@ -75,6 +76,8 @@ def _is_loss(path: str, value: Any) -> bool:
     name = path.rpartition(".")[2]
     if value is True:
         return bool(_LOSS.search(name)) and not _OPTION.search(name)
+    if isinstance(value, str):
+        return bool(_MESSAGE.fullmatch(name) and words.INCOMPLETE.search(value[:400]))
     if isinstance(value, list):
         return bool(value and (_FAULTS.fullmatch(name) or _LOST_PARTS.match(path)))
     return isinstance(value, int) and value > 0 and bool(_LOST_PARTS.match(path))
