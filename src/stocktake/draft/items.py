@@ -1,6 +1,6 @@
 """Drafts `[item]` and `[fields]` from a sample of item pages."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -50,16 +50,20 @@ def _codes(page: Page) -> list[Clue]:
     return clues + identifiers.shown_plainly(page, clues) + identifiers.in_address(page, clues)
 
 
+def _detail(field: str, shown: Callable[[Page], Iterable[Clue]], page: Page) -> list[Clue]:
+    return [*declared(page, field), *shown(page), *scripts.detailed(page, field)]
+
+
 # Each field's clues, and the weight of evidence below which it is reported as not found.
 _FINDERS: dict[str, tuple[Callable[[Page], list[Clue]], float]] = {
     "sku": (_codes, 1.65),
     "title": (lambda page: [*declared(page, "title"), *details.titles(page)], 0.9),
     "price": (_prices, _ENOUGH_FOR_PRICE),
-    "currency": (partial(declared, field="currency"), 1.5),
-    "availability": (lambda page: [*declared(page, "availability"), *details.stock(page)], 1.9),
+    "currency": (partial(_detail, "currency", lambda page: ()), 1.5),
+    "availability": (partial(_detail, "availability", details.stock), 1.9),
     "category": (lambda page: [*declared(page, "category"), *details.categories(page)], 2),
-    "brand": (lambda page: [*declared(page, "brand"), *details.brands(page)], 2),
-    "gtin": (lambda page: [*declared(page, "gtin"), *identifiers.shown_gtins(page)], 2),
+    "brand": (partial(_detail, "brand", details.brands), 2),
+    "gtin": (partial(_detail, "gtin", identifiers.shown_gtins), 2),
 }
 _OF_A_VARIANT = {"id", "sku", "variant", "price", "sale_price", "availability", "gtin"}
 _EXPECTED = ("sku", "title", "price", "availability")

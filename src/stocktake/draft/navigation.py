@@ -2,18 +2,25 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from turbohtml import Element
 
 from stocktake.draft import listings, naming, paging
+from stocktake.draft.addresses import named_by_scripts
+from stocktake.draft.endpoints import is_after, names_of, second_page, with_step
+from stocktake.draft.forms import paged_forms
 from stocktake.draft.items import is_item
 from stocktake.draft.page import Page
+from stocktake.draft.replies import split_query
 from stocktake.draft.sitemaps import spread
 from stocktake.draft.trial import read_route
-from stocktake.draft.visit import Visit
+from stocktake.draft.visit import Visit, step_of
 from stocktake.extract import canonical_url
+from stocktake.extract.last_pages import LastPages
+from stocktake.extract.paging_words import CURSOR_KEY
 from stocktake.model.pages import Listing
 
 _PAGES_TRIED = 7
@@ -26,13 +33,19 @@ class ListingPage:
     page: Page
     route: dict[str, Any]
     first: Listing
+    is_stuck: bool = False  # it has a control for more, and no request for that is known
+    is_counted: bool = False  # the route is a script's or a form's request, with its paging
+
+    @property
+    def goes_on(self) -> bool:
+        return bool(self.first.next_url or self.is_counted or self.is_stuck)
 
     @property
     def size(self) -> float:
         """As claimed; or, with no claim, more than any listing that ends on its first page."""
         if self.first.total:
             return self.first.total.count
-        return len(self.first.links) * (1000 if self.first.next_url else 1)
+        return len(self.first.links) * (1000 if self.goes_on else 1)
 
     @property
     def is_front(self) -> bool:
@@ -40,7 +53,7 @@ class ListingPage:
 
     @property
     def is_whole(self) -> bool:
-        goes_on = bool(self.first.next_url or self.first.total)
+        goes_on = self.goes_on or self.first.total is not None
         return listings.is_whole_catalog(self.page.url) or (self.is_front and goes_on)
 
     @property
@@ -90,19 +103,83 @@ def listing_of(page: Page, group: listings.Group) -> ListingPage | None:
     route = {"url": page.url} | rows
     if onward := paging.next_page(page):
         route["next"] = onward[1].select
+    named, has_more = (None, True) if onward else _more_of(page, route["items"])
     count = len(read_route(page.response, route).links)
-    if total := listings.total_selector(page, route, count, "next" in route):
+    if total := listings.total_selector(page, route, count, has_more):
         route["total"] = total
-    return ListingPage(page, route, read_route(page.response, route))
+    first = read_route(page.response, route)
+    first.next_url = first.next_url or named
+    return ListingPage(page, route, first, is_stuck=has_more and not (onward or named))
+
+
+def _more_of(page: Page, items: str) -> tuple[str | None, bool]:
+    """Where "load more" or scrolling leads, which a run follows unasked, and if there is either."""
+    signs = LastPages(items).signs(page.response)
+    paged = (url for url in signs.links if paging.page_number(url) or CURSOR_KEY.search(url))
+    named = signs.sure_link or next(paged, None)
+    return named, bool(named or signs.control or signs.trigger)
 
 
 async def as_listing(visit: Visit, page: Page) -> ListingPage | None:
+    listing = await _linked(visit, page)
+    if (listing and listing.first.next_url) or is_item(page):
+        return listing
+    counted = await _by_form(visit, page)
+    if not counted and listing and listing.is_stuck:
+        counted = await _by_script(visit, listing)
+    return counted or listing
+
+
+async def _linked(visit: Visit, page: Page) -> ListingPage | None:
     for group in [] if is_item(page) else listings.groups(page)[:2]:
         if group.weight > 1:
             sample = await visit.page(spread(list(group.links), 1)[0])
             if sample and is_item(sample):
                 return listing_of(page, group)
     return None
+
+
+async def _by_form(visit: Visit, page: Page) -> ListingPage | None:
+    for request in islice(paged_forms(page), 2):
+        response = await visit.reply(request)
+        answer = None if response.failure else await _linked(visit, Page(response))
+        if answer is None:
+            continue
+        route = {key: value for key, value in answer.route.items() if key != "next"} | request
+        name = next(name for name, value in request["form"].items() if value == step_of(name))
+        route = await with_step(visit, route, name)
+        first = await visit.listing(route)
+        second = await second_page(visit, route, name, first)
+        if is_after(second, first) or not (second.ids or answer.goes_on):
+            claim = listings.total_selector(answer.page, route, first.rows, bool(second.ids))
+            route |= {"total": claim} if claim else {}
+            return ListingPage(answer.page, route, await visit.listing(route), is_counted=True)
+    return None
+
+
+async def _by_script(visit: Visit, listing: ListingPage) -> ListingPage | None:
+    """A bare button mostly asks the page's own address for more, or one that a script names."""
+    if counted := await _counted(visit, listing, listing.page.url):
+        return counted
+    async for url in named_by_scripts(visit, listing.page):
+        if counted := await _counted(visit, listing, url):
+            return counted
+    return None
+
+
+async def _counted(visit: Visit, listing: ListingPage, url: str) -> ListingPage | None:
+    """The listing at that address, if it starts with the page's rows and has others after them."""
+    route = listing.route | split_query(url)
+    name = next(filter(step_of, names_of(route)), "page")
+    if not is_after(await second_page(visit, route, name, listing.first), listing.first):
+        return None
+    route = await with_step(visit, route, name)
+    start = route.get("first_page", 1) if step_of(name) == "${page}" else 0
+    first = await visit.listing(route, **{name: start})
+    if first.total is None:
+        route.pop("total", None)
+    is_same = first.ids[:1] == listing.first.ids[:1]
+    return ListingPage(listing.page, route, first, is_counted=True) if is_same else None
 
 
 async def find_listings(visit: Visit, start: Page) -> list[ListingPage]:
@@ -139,12 +216,11 @@ def _ways_on(page: Page) -> dict[str, float]:
 
 def numbered(listing: ListingPage) -> dict[str, Any]:
     """The route with its query as `params`, and `${page}` or `${offset}` where links show one."""
+    if listing.is_counted:
+        return dict(listing.route)
     here, there = urlsplit(listing.page.url), urlsplit(listing.first.next_url or "")
-    own, onward = (
-        parse_qs(here.query, keep_blank_values=True),
-        parse_qs(there.query, keep_blank_values=True),
-    )
-    params: dict[str, Any] = {key: each[0] if len(each) == 1 else each for key, each in own.items()}
+    own, onward = (parse_qs(url.query, keep_blank_values=True) for url in (here, there))
+    params = split_query(listing.page.url)["params"]
     changed = [key for key in onward if onward[key] != own.get(key)]
     route = dict(listing.route)
     # Without a total, only the absence of a link to the next page proves the end.
@@ -152,7 +228,7 @@ def numbered(listing: ListingPage) -> dict[str, Any]:
         step = {"2": "${page}", str(listing.first.rows): "${offset}"}.get(onward[changed[0]][0])
         if step:
             params[changed[0]] = step
-            del route["next"]
+            route.pop("next", None)
     del route["url"]
     return (
         {"url": here._replace(query="").geturl()} | ({"params": params} if params else {}) | route

@@ -10,15 +10,15 @@ from stocktake.draft import naming, words
 from stocktake.draft.clues import Clue, Way, weigh
 from stocktake.draft.page import Page, Part, hints, lineage, site_of, squeezed
 from stocktake.draft.trial import read_field
-from stocktake.extract.paging_words import PAGER_HINT
+from stocktake.extract.paging_words import ARROW, PAGER_HINT
 
-_ARROW = re.compile(r"[>›→▶►❯〉⟩⇒➔➜▸]|-+>|=>")
 _DOUBLE_ARROW = re.compile(r"»|>>|≫|››|> >")
 _BACK_ARROW = re.compile(r"^[<‹«←◀◄❮]|>\||»\||»»")
 _PAGE_KEY = r"p|pg|pn|page\w*|pag\w*|\w*_page|seite|strona|sayfa|start|offset|from|skip|limitstart"
 _PAGE_NUMBER = re.compile(rf"(?:\b|_)(?:{_PAGE_KEY})[=/_-]?(\d{{1,9}})(?!\d)", re.IGNORECASE)
 _CURRENT = re.compile(r"current|active|selected|\bcur\b|\bon\b|\bthis")
-_LABELLING = ("aria-label", "title")
+_ELSEWHERE_HINT = re.compile(r"\blast\b|\bend\b|\bprev|carousel|slide")
+_LABELLING = ("aria-label", "title", "alt")
 _MAX_CLUES, _MAX_NUMBERS = 300, 2_000
 ENOUGH = 3.0
 
@@ -48,27 +48,33 @@ def _as_next(link: Element) -> float:
     text = squeezed(link.text)
     if len(text) > 60:
         return 0
-    inner = link.select("img, i, span, svg, use")[:4]
-    said = [
-        text,
-        *(node.attr(key) or "" for node in (link, *inner) for key in (*_LABELLING, "alt")),
-    ]
-    holder = link.parent
-    around = [holder] if isinstance(holder, Element) and len(holder.select("a")) == 1 else []
-    named = " ".join(map(hints, (link, *inner, *around)))
-    named += " " + " ".join(words.spaced((n.attr("src") or "").rpartition("/")[2]) for n in inner)
+    said, named = [text, *_labels(link)], _named(link)
     worded = any(words.NEXT.search(label) for label in said if len(label) < 70)
     if "next" in (link.attr("rel") or "").lower().split():
         return 4.0 + 3.5 * worded
-    named = named.replace("prev next", "")
-    if any(map(words.NOT_NEXT.search, said)) or (_BACK_ARROW.search(text) and not worded):
-        return 0
-    if not worded and re.search(r"\blast\b|\bend\b|\bprev|carousel|slide", named):
+    leads_elsewhere = _BACK_ARROW.search(text) or _ELSEWHERE_HINT.search(named)
+    if any(map(words.NOT_NEXT.search, said)) or (leads_elsewhere and not worded):
         return 0
     weight = (3.5 if len(text.split()) <= 3 else 1.5) * worded
     weight += 2.5 * bool(words.NEXT_HINT.search(named))
-    weight += 2.2 * bool(_ARROW.fullmatch(text)) + 1.4 * bool(_DOUBLE_ARROW.fullmatch(text))
+    weight += 1.4 if _DOUBLE_ARROW.fullmatch(text) else 2.2 * bool(ARROW.fullmatch(text))
     return weight or 1.4 * bool(not text and re.search(r"(arrow|chevron|angle|caret) right", named))
+
+
+def _icons(link: Element) -> list[Element]:
+    return link.select("img, i, span, svg, use")[:4]
+
+
+def _labels(link: Element) -> list[str]:
+    return [node.attr(key) or "" for node in (link, *_icons(link)) for key in _LABELLING]
+
+
+def _named(link: Element) -> str:
+    """The words of its markup, of its icons' files, and of a wrapper that holds only it."""
+    holder, icons = link.parent, _icons(link)
+    around = [holder] if isinstance(holder, Element) and len(holder.select("a")) == 1 else []
+    files = (words.spaced((icon.attr("src") or "").rpartition("/")[2]) for icon in icons)
+    return " ".join([*map(hints, (link, *icons, *around)), *files]).replace("prev next", "")
 
 
 def _in_pager(link: Element) -> float:
@@ -164,23 +170,26 @@ def _names(link: Element) -> Iterator[Way]:
     for selector in naming.selectors(link, words.NEXT_HINT):
         if words.NEXT_HINT.search(words.spaced(selector)):
             yield Way(selector)
-    text = squeezed(link.text)
-    tests = []
-    if text and not re.search(r"\d", text):
-        longest = max(link.text.split(), key=len)
-        tests += [("normalize-space() = %s", text), ("contains(., %s)", longest)]
-    for node in (link, *link.select("img, i, span, svg")[:4]):
-        own = "@" if node == link else f".//{naming.tag_of(node)}/@"
-        for key in (*_LABELLING, "alt", "src", "class"):
-            label = re.split(r"\d", node.attr(key) or "")[0].strip()
-            if label and (node != link or key != "class"):
-                tests.append((f"{own}{key}[starts-with(., %s)]", label))
-    for test, wanted in tests:
+    for test, wanted in _tests(link):
         if quoted := naming.xpath_text(wanted):
             yield Way(f"xpath://a[{test % quoted}]")
             yield Way(f"xpath://a[{test % quoted}][(../a | ../../*/a)[. > 0]]")
             yield Way(f"xpath:(//a[{test % quoted}])[1]")
             yield Way(f"xpath:(//a[{test % quoted}])[last()]")
+
+
+def _tests(link: Element) -> Iterator[tuple[str, str]]:
+    """XPath tests of its text and labels, each with the text to fill in."""
+    text = squeezed(link.text)
+    if text and not re.search(r"\d", text):
+        yield "normalize-space() = %s", text
+        yield "contains(., %s)", max(link.text.split(), key=len)
+    for node in (link, *_icons(link)):
+        own = "@" if node == link else f".//{naming.tag_of(node)}/@"
+        for key in (*_LABELLING, "src", "class"):
+            label = re.split(r"\d", node.attr(key) or "")[0].strip()
+            if label and (node != link or key != "class"):
+                yield f"{own}{key}[starts-with(., %s)]", label
 
 
 def next_page(page: Page) -> tuple[str, Way] | None:

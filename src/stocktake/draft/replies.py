@@ -31,7 +31,7 @@ _NAMES = {
     "gtin": ("gtin", "gtin13", "ean", "upc", "barcode"),
     "brand": ("brand", "brand name", "vendor", "manufacturer"),
 }
-_TOTAL = re.compile(
+TOTAL = re.compile(
     r"(^| )(total( value)?|(total|nb|num) (count|hits|results|items|products)|count|found)$"
 )
 _NEXT = re.compile(r"(^| )next( page)?( url| link| href)?$")
@@ -55,17 +55,23 @@ def draft_reply(
     if not lists:
         return None
     path, rows = max(lists, key=lambda found: len(found[1]) * len(found[1][0]))
-    flat = [dict(leaves(row)) for row in rows[:_MAX_ROWS]]
-    if not _draft_columns(outline, flat, examples):
+    route = draft_rows(outline, response.url, f"json:{path}", rows, examples)
+    return route and route | _total_and_next(response, data, len(rows))
+
+
+def draft_rows(
+    outline: Outline, url: str, items: str, rows: list[Any], examples: Mapping[str, str]
+) -> dict[str, Any] | None:
+    if not _draft_columns(outline, [dict(leaves(row)) for row in rows[:_MAX_ROWS]], examples):
         return None
-    parts = urlsplit(response.url)
+    return split_query(url) | {"items": items}
+
+
+def split_query(url: str) -> dict[str, Any]:
+    parts = urlsplit(url)
     query = parse_qs(parts.query, keep_blank_values=True)
-    route: dict[str, Any] = {
-        "url": parts._replace(query="").geturl(),
-        "params": {key: each[0] if len(each) == 1 else each for key, each in query.items()},
-        "items": f"json:{path}",
-    }
-    return route | _total_and_next(response, data, len(rows))
+    params = {key: each[0] if len(each) == 1 else each for key, each in query.items()}
+    return {"url": parts._replace(query="").geturl(), "params": params}
 
 
 def _total_and_next(response: Response, data: Any, rows: int) -> dict[str, str]:
@@ -75,7 +81,7 @@ def _total_and_next(response: Response, data: Any, rows: int) -> dict[str, str]:
     ]
     for where, value in leaves(data):
         name = words.spaced(where)
-        if "[" not in where and type(value) is int and value >= rows and _TOTAL.search(name):
+        if "[" not in where and type(value) is int and value >= rows and TOTAL.search(name):
             counts.insert(0 if value > rows else len(counts), f"json:{where}")
         elif "[" not in where and _NEXT.search(name) and re.match(r"https?://|[/?]", str(value)):
             route["next"] = f"json:{where}"

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 from stocktake.draft import caps, paging
+from stocktake.draft.drawn import draft_drawn
 from stocktake.draft.endpoints import read_reply, survey_endpoint
 from stocktake.draft.feeds import draft_feed
 from stocktake.draft.hints import add_hints
@@ -73,8 +74,10 @@ async def _survey_pages(
     given = [start] if start.url != home and is_item(start) else []
     opening = await visit.page(home if given else paging.first_page(start.url)) or start
     found = await find_listings(visit, opening)
+    if await draft_drawn(visit, outline, opening, found, examples):
+        return
     # An address that is itself one listing among others is taken as the scope that is wanted.
-    narrowed = [s for s in found if s.page is opening and opening.url != home and not s.is_whole]
+    narrowed = [s for s in found if s.page.url == opening.url != home and not s.is_whole]
     sitemap = None if narrowed else await find_sitemap(visit, home)
     listed = await _listed(visit, found)
     pages = await _sample(visit, given, listed, await unusual_items(visit, found, UNUSUAL), sitemap)
@@ -108,6 +111,11 @@ async def _add_listing(
 ) -> None:
     outline.next_url = listing.first.next_url
     route = outline.routes["listing"] = numbered(listing)
+    if listing.is_stuck:
+        outline.notes.append(
+            "The listing loads more by a request that was not found. Find it in a browser's "
+            "network panel, and give it to the route."
+        )
     await caps.get_past(visit, outline, route, listing.first, listing.page, _prices(outline, pages))
 
 
@@ -167,7 +175,9 @@ def _prices(outline: Outline, pages: list[Page]) -> list[Decimal]:
 def _follow_menu(
     outline: Outline, front: Page, found: list[ListingPage], largest: ListingPage
 ) -> None:
-    follow = follow_selector(front, found)
+    # A category's address can't take the place of a form's or a script's.
+    is_own = "form" not in largest.route and largest.page.url.startswith(largest.route["url"])
+    follow = follow_selector(front, found) if is_own else None
     outline.next_url = largest.first.next_url
     if follow is None:
         outline.routes["listing"] = numbered(largest)

@@ -206,10 +206,13 @@ CODE_HINT = any_of(SKU_HINT.pattern, ITEM_ID_HINT.pattern)
 STOCK_HINT = any_of(r"stock|availab|sold ?out|inventory|disponib|verf[uü]gbar|lieferbar|voorraad")
 NEXT = any_of(paging_words.NEXT.pattern, paging_words.LOAD_MORE.pattern)
 NOT_NEXT = any_of(
-    r"\bprev|\blast\b|\bfirst\b|\bnewer\b|letzte|derni[eè]r|[uú]ltim|ostatni|последн|最後|末页|尾页",
-    r"next (day|month|week|year|image|slide|photo|step|thread|topic|product|\d+ pages)",
+    paging_words.NOT_NEXT.pattern,
+    r"\blast\b|letzte|derni[eè]r|[uú]ltim|ostatni|последн|最後|末页|尾页|next \d+ pages",
 )
-NEXT_HINT = any_of(r"\bnext|next\b|\bforward\b|\bolder\b|suivant|siguiente|load ?more")
+NEXT_HINT = any_of(
+    paging_words.MORE_HINT.pattern,
+    r"\bnext|next\b|\bforward\b|\bolder\b|suivant|siguiente",
+)
 CATALOG_LINK = any_of(
     r"\b(shop|store|products?|catalog(ue)?|collections?|categor\w+|browse|search|all|items)\b",
     r"produ[ckit]\w+|prodotti|boutique|tienda|loja|negozio|winkel|sklep|sortiment|katalog|каталог",

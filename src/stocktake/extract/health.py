@@ -112,22 +112,23 @@ def suspected_wall(page: Page) -> Unknown | None:
     if body is None or page.graph.of_type("Product"):
         return None
     headings = [text for heading in body.select("h1")[:4] if (text := _folded(heading.text))]
-    has_password = body.select_one(_PASSWORD) is not None
-    if has_password and headings and walls.LOGIN.search(headings[0]):
+    if headings and walls.LOGIN.search(headings[0]) and body.select_one(_PASSWORD):
         return _LOGIN_FORM
-    if len(body.select("a")) > _SPARSE_LINKS:
+    if len(body.select("a")) > _SPARSE_LINKS or len(text := _folded(text_of(body))) > _SPARSE:
         return None
-    text = _folded(text_of(body))
-    if len(text) > _SPARSE:
-        return None
+    return _sparse_wall(page.document, text, is_headed=bool(headings))
+
+
+def _sparse_wall(document: Document, text: str, *, is_headed: bool) -> Unknown | None:
+    """What a page that has next to nothing to say stands for."""
     for reason, sentence in walls.SENTENCES.items():
         if said := re.search(sentence, text):
             return Unknown(reason, f"the page says {shown(said[0])}")
-    if not headings and has_password:
+    if not is_headed and document.select_one(_PASSWORD):
         return _LOGIN_FORM
-    if not headings and page.document.select_one(walls.CHALLENGE_MARKUP):
+    if not is_headed and document.select_one(walls.CHALLENGE_MARKUP):
         return Unknown("blocked", "the page is a challenge")
-    if not text and not body.select_one("img,a[href]"):
+    if not text and not document.select_one("img,a[href]"):
         return Unknown("partial", "the page shows nothing; it may need [http] browser = true")
     return None
 

@@ -76,21 +76,28 @@ class PageReader:
     def _stand_in(self, keyed: list[Reading], page: Page, *, is_full: bool) -> Unknown | None:
         """Why this is not the item's page, if it is not."""
         has_own_key = bool(keyed) and not self._keyed_by_address and not self._keyed_by_row
-        failure = declared_wall(page)
-        if failure and keyed and is_full and self._outweighs(keyed[0], failure, has_own_key):
-            failure = None
-        if failure is None and not (has_own_key or (keyed and is_full)):
-            failure = CUT if page.may_be_cut and not keyed else suspected_wall(page)
-        if failure is None and (errors := reported_errors(page, beside_data=True)):
-            failure = Unknown("partial", errors)
-        is_sent_home = page.response.redirected and is_home(canonical_url(page.response.url))
-        if failure is None and not has_own_key and is_sent_home:
-            failure = Unknown("wrong_item", "redirected to the front page")
-        if failure is None and (keyed or self._logs_in):
-            failure = self._completeness.objection(page)
-            if failure and self._logs_in:
-                failure = Unknown("auth_wall", failure.detail)
-        return failure
+        return (
+            self._wall(keyed, page, is_full=is_full, has_own_key=has_own_key)
+            or _reported(page)
+            or (None if has_own_key else _sent_home(page))
+            or self._incomplete(keyed, page)
+        )
+
+    def _wall(
+        self, keyed: list[Reading], page: Page, *, is_full: bool, has_own_key: bool
+    ) -> Unknown | None:
+        is_whole_item = bool(keyed) and is_full
+        wall = declared_wall(page)
+        if wall and not (is_whole_item and self._outweighs(keyed[0], wall, has_own_key)):
+            return wall
+        if has_own_key or is_whole_item:
+            return None
+        return CUT if page.may_be_cut and not keyed else suspected_wall(page)
+
+    def _incomplete(self, keyed: list[Reading], page: Page) -> Unknown | None:
+        """With a login, a page that lacks what real ones have is taken for a lost session."""
+        failure = self._completeness.objection(page) if keyed or self._logs_in else None
+        return Unknown("auth_wall", failure.detail) if failure and self._logs_in else failure
 
     def _outweighs(self, reading: Reading, wall: Unknown, has_own_key: bool) -> bool:
         """Whether a page with every required field is an item that only has an alarming name."""
@@ -115,6 +122,16 @@ class PageReader:
         others = [name for name in self._required if name not in parts]
         is_item = len(others) > 1 and any(r.values.keys() >= set(others) for r in readings)
         return ItemPage(failure=failure, other_kind=not is_item, retry=is_item)
+
+
+def _reported(page: Page) -> Unknown | None:
+    errors = reported_errors(page, beside_data=True)
+    return Unknown("partial", errors) if errors else None
+
+
+def _sent_home(page: Page) -> Unknown | None:
+    is_sent = page.response.redirected and is_home(canonical_url(page.response.url))
+    return Unknown("wrong_item", "redirected to the front page") if is_sent else None
 
 
 def set_address(reading: Reading, address: str) -> None:

@@ -170,7 +170,7 @@ class ListingReader:
         )
 
     def _no_list(self, page: Page) -> Unknown | None:
-        if self._items and self._items.kinds[-1] == "json" and not self._items.reaches(page):
+        if self._items and self._items.gives_data and not self._items.reaches(page):
             return Unknown("selector_missing", f"the reply has nothing at {self._items.text}")
         if self._items and page.is_json and self._items.kinds[0] != "json":
             return Unknown("selector_missing", "the reply is JSON, and `items` is not a json: path")

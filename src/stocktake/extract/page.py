@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import turbohtml
@@ -13,6 +13,8 @@ from stocktake.extract.addresses import absolute_url, canonical_url, is_home, si
 from stocktake.extract.endings import Ending
 from stocktake.extract.feeds import plain_xml
 from stocktake.extract.jsonld import NOT_JSON, SCRIPTS, Graph, whole_json
+from stocktake.extract.shadows import flatten
+from stocktake.extract.state import State
 from stocktake.model.currencies import currency_code
 from stocktake.model.http import Response
 
@@ -55,12 +57,23 @@ class Page:
             except (turbohtml.HTMLParseError, ValueError, LookupError):
                 self.malformed, body = True, b""
         located = not self._surely_whole
+        parse = partial(
+            turbohtml.parse,
+            body,
+            positions=False,
+            source_locations=located,
+            allow_declarative_shadow_roots=False,
+        )
         try:
-            return turbohtml.parse(
-                body, encoding=encoding, positions=False, source_locations=located
-            )
+            document = parse(encoding=encoding)
         except LookupError:  # a label that names no encoding counts as none (WHATWG, 13.2.3.2)
-            return turbohtml.parse(body, positions=False, source_locations=located)
+            document = parse()
+        flatten(document)
+        return document
+
+    @cached_property
+    def state(self) -> State:
+        return State(self.document)
 
     @cached_property
     def ending(self) -> Ending | None:

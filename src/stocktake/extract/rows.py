@@ -39,32 +39,24 @@ class RowReader:
         hints = (route.hint,) if isinstance(route.hint, str) else route.hint or ()
         with under("hint"):
             self._hints = [Selector(text) for text in hints if self._link]
-        with under("match"):
-            self._match = None if route.match is None else Pattern(route.match)
-        with under("key"):
-            self._key_pattern = None if route.key is None else Pattern(route.key)
+        self._match = _pattern("match", route.match)
+        self._key_pattern = _pattern("key", route.key)
         if key not in shared and not (route.link or route.sitemap):
             raise Mistake("link", 'is missing, and with key = "url" it is what names a row.')
-        own = {}
-        for name, spec in route.fields.items():
-            with under(f"fields.{name}"):
-                origin = "parent" if source.fields[name].origin == "parent" else spec.origin
-                own[name] = FieldReader(name, replace(spec, origin=spec.origin or origin))
-        fields = [own.get(name, reader) for name, reader in shared.items()]
-        asked = [field for field in fields if field.name in own or self._asks(field, source)]
-        parts = source.item.key_fields
-        if route.list_only:
-            asked = [] if route.key else [field for field in asked if field.name in parts]
-        self._items = ItemReader(parts, asked, None if self._link else variants)
-        self._axes = {field.name: field for field in fields if field.name in route.axes}
-        for name, axis in route.axes.items():
-            if axis.is_range and axis.select:
-                kind: FieldType = "date" if isinstance(axis.min, str | date) else "number"
-                like = self._axes[name].spec if name in self._axes else Field(type=kind)
-                with under(f"axes.{name}"):
-                    self._axes[name] = FieldReader(name, _typed_like(like, axis.select))
+        own = _own_fields(source, route)
+        fields = shared | own
+        asked = self._asked(fields, source)
+        self._items = ItemReader(source.item.key_fields, asked, None if self._link else variants)
+        self._axes = _axis_fields(route, fields)
         self._key_type = FieldReader(key, _typed_like(shared[key].spec)) if key in shared else None
         self.headers = {name for field in own.values() for name in field.headers}
+
+    def _asked(self, fields: dict[str, FieldReader], source: Source) -> list[FieldReader]:
+        route = self._route
+        asked = [f for f in fields.values() if f.name in route.fields or self._asks(f, source)]
+        if route.list_only:
+            return [] if route.key else [f for f in asked if f.name in source.item.key_fields]
+        return asked
 
     def _asks(self, field: FieldReader, source: Source) -> bool:
         """Whether a field of [fields] is to be read from this route's rows."""
@@ -72,7 +64,8 @@ class RowReader:
             return field.spec.origin == "row"
         # CSS that was written for the items' pages says nothing of an API's rows.
         has_pages = any(r.link or r.sitemap for r in source.routes.values() if not r.list_only)
-        is_json = (self._route.items or "").rpartition(">>")[2].strip().startswith("json")
+        last_step = (self._route.items or "").rpartition(">>")[2].strip()
+        is_json = last_step.startswith(("json", "js:", "flight:"))
         reads_json = any(one.kinds[0] in ("json", "header") for one in field.selectors)
         return not has_pages or reads_json == is_json
 
@@ -187,6 +180,32 @@ class RowReader:
             return key_text(text)
         found = self._key_type.read(NO_PAGE, Match({self._key: text}))
         return key_text(found.value) if isinstance(found, Found) else ""
+
+
+def _pattern(key: str, text: str | None) -> Pattern | None:
+    with under(key):
+        return None if text is None else Pattern(text)
+
+
+def _own_fields(source: Source, route: Route) -> dict[str, FieldReader]:
+    own = {}
+    for name, spec in route.fields.items():
+        inherited = "parent" if source.fields[name].origin == "parent" else None
+        with under(f"fields.{name}"):
+            own[name] = FieldReader(name, replace(spec, origin=spec.origin or inherited))
+    return own
+
+
+def _axis_fields(route: Route, fields: dict[str, FieldReader]) -> dict[str, FieldReader]:
+    """Where a row shows its value on each axis: at `select`, or in the field of that name."""
+    axes = {name: field for name, field in fields.items() if name in route.axes}
+    for name, axis in route.axes.items():
+        if axis.is_range and axis.select:
+            kind: FieldType = "date" if isinstance(axis.min, str | date) else "number"
+            like = axes[name].spec if name in axes else Field(type=kind)
+            with under(f"axes.{name}"):
+                axes[name] = FieldReader(name, _typed_like(like, axis.select))
+    return axes
 
 
 def _typed_like(spec: Field, select: str | tuple[str, ...] = ()) -> Field:

@@ -1,4 +1,4 @@
-"""Selectors: CSS, `xpath:`, `json:`, `jsonld:` and `header:`, joined by `>>`."""
+"""Selectors: CSS, `xpath:`, `json:`, `jsonld:`, `js:`, `flight:` and `header:`, joined by `>>`."""
 
 import re
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from stocktake.source.catalog import suggest
 from stocktake.source.table import Mistake
 
 MAX_SELECTOR = 2_000
-PREFIXES = ("css", "xpath", "json", "jsonld", "header")
+PREFIXES = ("css", "xpath", "json", "jsonld", "js", "flight", "header")
 _PREFIX = re.compile(rf"({'|'.join(PREFIXES)}):\s*")
 _SUFFIX = re.compile(r"""::(?:text|attr\(\s*["']?([^\s()"']+)["']?\s*\))\Z""")
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -108,6 +108,11 @@ class Selector:
             return spread([match for match in matches if match.value is not None])
         return matches
 
+    @property
+    def gives_data(self) -> bool:
+        """Whether its matches are JSON values, other than schema.org's."""
+        return self.kinds[-1] in ("json", "js", "flight")
+
     def reaches(self, page: Page) -> bool:
         """Whether the list that it names is there, though it may be empty."""
         return bool(self._container.find(page) if self._container else self.find(page))
@@ -134,7 +139,18 @@ class Selector:
             if not name or rest[name.end() :][:1] not in ".[":
                 raise Mistake("", f"{part!r} must start with a type, as in jsonld:Product.name.")
             return partial(_jsonld, name[0], parse_path(rest[name.end() :]))
+        if kind in ("js", "flight"):
+            return self._state_finder(kind, rest)
         return self._json_finder(rest, is_first)
+
+    def _state_finder(self, kind: str, rest: str) -> _Finder:
+        steps = parse_path(rest.removeprefix("window.") if kind == "js" else rest)
+        self._spreads = not isinstance(steps[-1], Every) if steps else True
+        if kind == "flight":
+            return partial(_flight, steps)
+        if not steps or not isinstance(steps[0], str):
+            raise Mistake("", f"{self.text!r} must start with a name, as in js:__STATE__.price.")
+        return partial(_js, steps[0], steps)
 
     def _json_finder(self, rest: str, is_first: bool) -> _Finder:
         anchor = rest[0] if rest[0] in "$@" and rest[1:2] in ".[" else ""
@@ -274,13 +290,22 @@ def _json(steps: tuple[Step, ...], rooted: bool, page: Page, scope: Match | None
         start, graph = scope.value, scope.graph
         if isinstance(start, Element):
             is_cut = page.ending is not None and page.ending.may_cut(start)
-            start = NOT_JSON if is_cut else embedded_json(start.text)
+            start = NOT_JSON if is_cut else page.state.data_of(start)
         elif isinstance(start, str) and (steps or scope.element is not None):
             start = embedded_json(start)
     if start is NOT_JSON:
         return []
     hits = follow(start, steps, graph.resolve if graph else None)
     return [Match(value, None, graph, owner) for value, owner in hits]
+
+
+def _js(name: str, steps: tuple[Step, ...], page: Page, scope: Match | None) -> list[Match]:
+    hits = follow(page.state.variables(name), steps)
+    return [Match(value, None, None, owner) for value, owner in hits]
+
+
+def _flight(steps: tuple[Step, ...], page: Page, scope: Match | None) -> list[Match]:
+    return [Match(value, None, None, owner) for value, owner in follow(page.state.props, steps)]
 
 
 def _jsonld(name: str, steps: tuple[Step, ...], page: Page, scope: Match | None) -> list[Match]:

@@ -41,6 +41,7 @@ class Browser:
         self._sandbox = http.sandbox and not (hasattr(os, "geteuid") and os.geteuid() == 0)
         self.tabs = asyncio.Semaphore(min(http.concurrency, MAX_TABS))
         self.refused: Counter[str] = Counter()  # why pages went without a script or its data
+        self.watched: dict[str, list[tuple[Request, Response]]] | None = None  # for `init`
         self._launching = asyncio.Lock()
         self._playwright: Playwright | None = None
         self._chromium: Chromium | None = None

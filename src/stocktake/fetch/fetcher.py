@@ -73,6 +73,13 @@ class Fetcher:
         """How many were sent, with retries, redirects and robots.txt."""
         return self.client.requests if hasattr(self, "client") else 0
 
+    def watch(self) -> dict[str, list[tuple[Request, Response]]]:
+        """From now on, by each page's address, what its scripts ask for in the browser."""
+        watched: dict[str, list[tuple[Request, Response]]] = {}
+        if self._browser:
+            self._browser.watched = watched
+        return watched
+
     def notices(self) -> list[str]:
         """What the user should know of, though no page failed for it."""
         refused = +self._browser.refused if self._browser else Counter()

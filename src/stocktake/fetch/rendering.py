@@ -257,7 +257,10 @@ class _Visit:
         request = Request(asked.url, body, tuple(headers.items()))
         if asked.resource_type in ("script", "stylesheet"):
             return await self._browser.asset(request)
-        return await self._browser.client.get(request, self._again)
+        response = await self._browser.client.get(request, self._again)
+        if self._browser.watched is not None and asked.resource_type in ("xhr", "fetch"):
+            self._browser.watched.setdefault(self._document.url, []).append((request, response))
+        return response
 
     def _failed(self, why: Unknown) -> Response:
         return replace(self._document, failure=why, transient=True)

@@ -11,7 +11,6 @@ from turbohtml import Element, Text
 from stocktake.draft import scripts
 from stocktake.draft.page import lineage, squeezed
 from stocktake.extract import FieldReader, Match, Selector, canonical_url
-from stocktake.extract.jsonld import embedded_json
 from stocktake.repair.candidates import css_selectors
 from stocktake.repair.examples import Archived, Example
 from stocktake.repair.fields import mend_field
@@ -146,11 +145,7 @@ class _Names:
 
 def _lists_of(page: Archived) -> Iterator[tuple[str, list[Any]]]:
     """Each list of objects in the page's JSON, with its selector."""
-    if page.is_json:
-        blocks = [("json:", page.json)]
-    else:
-        found = scripts.json_blocks(page.view)
-        blocks = [(f"{select} >> json:", embedded_json(script.text)) for select, script in found]
+    blocks = [("json:", page.json)] if page.is_json else scripts.blocks(page.view)
     for start, data in blocks:
         yield from ((start + (path or "$"), members) for path, members in _lists_in(data, ""))
 

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import field
@@ -46,20 +46,23 @@ class Source(Table, frozen=True, kw_only=True):
         for name in self.fields:
             if name.startswith("_") or not name.strip() or not name.isprintable():
                 raise Mistake(f"fields.{name}", "a name must be visible, and not start with _.")
-        named = {"item.segment": self.item.segment}
-        if self.item.key_fields != ("url",):
-            parts = self.item.key_fields
-            named["item.key"] = next((name for name in parts if name not in self.fields), None)
-        named |= {f"probe.where.{name}": name for name in (self.probe.where if self.probe else ())}
-        for at, watch in enumerate(self.alerts.watch):
-            rule = f"alerts.watch[{at}]"
-            named |= {f"{rule}.field": watch.field, f"{rule}.than": watch.than}
-        for route_name, route in self.routes.items():
-            named |= {f"routes.{route_name}.fields.{name}": name for name in route.fields}
-        for key, target in named.items():
+        for key, target in self._mentions():
             if target is not None and target not in self.fields:
                 hint = suggest(target, self.fields)
                 raise Mistake(key, f"there is no field `{target}` in [fields]. {hint}")
+
+    def _mentions(self) -> Iterator[tuple[str, str | None]]:
+        """Each key that names a field, with that name."""
+        yield "item.segment", self.item.segment
+        if self.item.key_fields != ("url",):
+            yield from (("item.key", name) for name in self.item.key_fields)
+        if self.probe:
+            yield from ((f"probe.where.{name}", name) for name in self.probe.where)
+        for at, watch in enumerate(self.alerts.watch):
+            yield f"alerts.watch[{at}].field", watch.field
+            yield f"alerts.watch[{at}].than", watch.than
+        for route_name, route in self.routes.items():
+            yield from ((f"routes.{route_name}.fields.{name}", name) for name in route.fields)
 
     @property
     def columns(self) -> list[str]:

@@ -44,6 +44,13 @@ class Field(Table, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         check_duration("refresh", self.refresh)
+        self._check_numbers()
+        if self.currency is not None and self.type != "price":
+            raise Mistake("currency", 'applies to prices. Add type = "price".')
+        if self.ordered and not self.many:
+            raise Mistake("ordered", "applies to lists. Add many = true.")
+
+    def _check_numbers(self) -> None:
         for key, number in ("min", self.min), ("max", self.max), ("scale", self.scale):
             if number is not None and self.type not in NUMERIC:
                 raise Mistake(key, 'applies to numbers. Add type = "price", "number" or "integer".')
@@ -53,10 +60,6 @@ class Field(Table, frozen=True, kw_only=True):
             raise Mistake("min", "is above `max`, so no value could pass. Swap them.")
         if self.scale is not None and self.scale <= 0:
             raise Mistake("scale", "multiplies each number, so it must be above 0: 0.01 for cents.")
-        if self.currency is not None and self.type != "price":
-            raise Mistake("currency", 'applies to prices. Add type = "price".')
-        if self.ordered and not self.many:
-            raise Mistake("ordered", "applies to lists. Add many = true.")
 
     @property
     def selectors(self) -> tuple[str, ...]:
