@@ -148,12 +148,12 @@ def validity(seeds, size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1_000, help="the first one")
-    parser.add_argument("--seeds", type=int, default=50, help="for each kind of hint")
+    parser.add_argument("--seeds", type=int, default=20, help="for each kind of hint")
     parser.add_argument("--size", type=int, default=3_000, help="for each kind of hint")
     options = parser.parse_args()
     validity(range(options.seed, options.seed + options.seeds), options.size)
     print()
-    requests(range(options.seed, options.seed + 2))
+    requests([options.seed])
 
 
 if __name__ == "__main__":
