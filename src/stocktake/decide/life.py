@@ -11,6 +11,7 @@ from stocktake.decide.merge import Seen, known_until
 from stocktake.extract import availability_of, key_of
 from stocktake.model.items import RETIRED, Flags, Item, Sign, Status
 from stocktake.model.observation import encode_json
+from stocktake.model.routes import RouteOutcome
 from stocktake.model.statuses import NOT_THERE
 from stocktake.model.times import DAY
 from stocktake.source import Source
@@ -98,6 +99,26 @@ class Fate(Struct, frozen=True, gc=False):
     sign: Sign | None = None
     vanished: bool = False
     excluded: bool = False
+
+
+def lists_everything(routes: Mapping[str, RouteOutcome], fewest: Mapping[str, int]) -> bool:
+    """A row that names no item could be any of them, unless such rows have always been there."""
+    whole = {name: route for name, route in routes.items() if not route.sample}
+    return bool(whole) and all(
+        route.complete and not route.may_be_capped and route.unreadable <= fewest.get(name, 0)
+        for name, route in whole.items()
+    )
+
+
+def fewest_unreadable(
+    routes: Mapping[str, RouteOutcome], fewest: Mapping[str, int]
+) -> dict[str, int]:
+    """By route: the fewest such rows that a complete listing has had, these included."""
+    return dict(fewest) | {
+        name: min(route.unreadable, fewest.get(name, route.unreadable))
+        for name, route in routes.items()
+        if route.complete and route.found and not route.sample
+    }
 
 
 def family(source: Source, values: Mapping[str, Any]) -> bytes:

@@ -10,7 +10,7 @@ from stocktake.collect.collected import Collected
 from stocktake.decide import identity
 from stocktake.decide.counts import Totals
 from stocktake.decide.gates import Gates
-from stocktake.decide.life import Census, Circumstances
+from stocktake.decide.life import Census, Circumstances, fewest_unreadable
 from stocktake.decide.merge import Seen, merge, segment_of
 from stocktake.decide.settle import Judge
 from stocktake.ledger import Ledger, retention
@@ -187,6 +187,7 @@ def commit(job: Job, collected: Collected, memory: Memory, report: Report) -> No
     now, first_evidence = ledger.runs.forward(job.clock()), staging.head.first_evidence
     if collected.plans is not None:
         memory.plans = collected.plans
+    memory.unreadable_rows = fewest_unreadable(collected.routes, memory.unreadable_rows)
     ledger.remember(memory, run)
     ledger.runs.end_attempt(job.attempt, run=run)
     report.finished_at = iso(now)

@@ -13,7 +13,7 @@ from stocktake.decide.alerts import sort_alerts
 from stocktake.decide.counts import Totals
 from stocktake.decide.gates import Gates
 from stocktake.decide.identity import Unread
-from stocktake.decide.life import Circumstances
+from stocktake.decide.life import Circumstances, lists_everything
 from stocktake.model.alerts import Alert
 from stocktake.model.memory import Memory
 from stocktake.model.report import Report
@@ -39,22 +39,13 @@ def weigh_claims(job: Job, collected: Collected, memory: Memory, unread: Unread)
 
 
 def circumstances(job: Job, collected: Collected, memory: Memory) -> Circumstances:
-    fewest, accepted, scope = memory.unreadable_rows, memory.scope_version, collected.scope_version
-    whole = {name: route for name, route in collected.routes.items() if not route.sample}
-    # A row that names no item could be any of them, unless such rows have always been there.
-    complete = all(
-        route.complete and not route.may_be_capped and route.unreadable <= fewest.get(name, 0)
-        for name, route in whole.items()
-    )
-    for name, route in whole.items():
-        if route.complete and route.found:
-            fewest[name] = min(route.unreadable, fewest.get(name, route.unreadable))
+    accepted, scope = memory.scope_version, collected.scope_version
     return Circumstances(
         run=job.staging.run,
         at=job.staging.seen_at,
         full=collected.full,
         rechecked=collected.rechecked,
-        listings_complete=bool(whole) and complete,
+        listings_complete=lists_everything(collected.routes, memory.unreadable_rows),
         scope_changed=bool(accepted and scope and accepted != scope),
         capped_families=frozenset(collected.capped_families),
     )
