@@ -54,7 +54,9 @@ def _is_all(trial: Outline, first: Listing, page: Page) -> bool:
 
 
 def _is_front(page: Page) -> bool:
-    return urlsplit(page.url)[2:4] == ("/", "")
+    """The site's own, or that of one of its languages."""
+    parts = urlsplit(page.url)
+    return not parts.query and bool(re.fullmatch(r"/([a-z]{2}([-_][A-Za-z]{2})?/?)?", parts.path))
 
 
 def _wanting(visit: Visit, opening: Page, found: list[ListingPage]) -> list[Page]:
