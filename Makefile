@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test test-lowest lint constraints
+.PHONY: demo test test-lowest lint docs constraints
 
 demo: .venv/core
 	$(BIN)/stocktake demo
@@ -26,10 +26,14 @@ lint: .venv/dev
 	$(BIN)/mypy --strict --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
 
+# The manual, as a site in site/. A broken link or a page that is not in mkdocs.yml fails it.
+docs: .venv/docs
+	$(BIN)/python -m mkdocs build --strict
+
 # Pins the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/python -m pip install --quiet -e '.[dev]'
+	$(BIN)/python -m pip install --quiet -e '.[dev,docs]'
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
 $(BIN)/python:
@@ -41,4 +45,8 @@ $(BIN)/python:
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --no-compile -e '.[dev]'
+	@touch $@ .venv/core
+
+.venv/docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[docs]'
 	@touch $@ .venv/core

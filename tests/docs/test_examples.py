@@ -16,6 +16,7 @@ import click
 import pytest
 from support.shop import Shop
 
+import stocktake
 from stocktake.source import load_source
 
 ROOT = Path(__file__).parents[2]
@@ -26,6 +27,9 @@ SET_UP = re.compile(
     r"|^(?:\.|source) \S*activate.*$",
     re.MULTILINE,
 )
+SHOP = re.compile(
+    r"https://shop\.example|http://127\.0\.0\.1:38369"
+)  # the second is the tutorial's
 # Any command may end with 3, which is a finished run with alerts.
 STRICT = """set -o pipefail -E\ntrap 's=$?; [ $s = 3 ] || exit $s' ERR\n"""
 
@@ -65,7 +69,7 @@ def test_the_examples_run(page, shop, request):
             elif market and block.text.startswith("Day 2"):
                 print(file=market.stdin, flush=True)
                 assert block.text in market.stdout
-            run(block, block.text.replace("https://shop.example", shop.url), namespace)
+            run(block, SHOP.sub(shop.url, block.text), namespace)
         except Exception as error:
             error.add_note(f"in the example at {page.relative_to(ROOT)}:{block.line}")
             raise
@@ -122,3 +126,14 @@ def test_the_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", page.read_text(encoding="utf-8")))
     targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_key_and_every_call_is_in_the_reference():
+    schema = stocktake.schema()
+    keys = {key for table in schema["definitions"].values() for key in table.get("properties", ())}
+    named = (ROOT / "docs/source.md").read_text(encoding="utf-8")
+    assert {key for key in keys if f"`{key}`" not in named} == set()
+
+    calls = {name.removesuffix("_async") for name in stocktake.__all__ if name.islower()}
+    named = (ROOT / "docs/calls.md").read_text(encoding="utf-8")
+    assert {call for call in calls if f"`{call}(" not in named} == set()
