@@ -13,15 +13,13 @@ validation:
   anchors: warn
 
 theme:
-  name: material
-  font: false  # no request to another host
-  features: [navigation.sections, navigation.footer, content.code.copy]
-  palette:
-    - { media: "(prefers-color-scheme: light)", scheme: default, primary: teal }
-    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal }
+  name: readthedocs
+  highlightjs: false  # it would be loaded from another host
+  navigation_depth: 2
+extra_css: [manual.css]
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences
   - toc: { permalink: true }
 
