@@ -147,8 +147,8 @@ def recent_verdicts(ledger: Ledger, most: int) -> list[Verdict]:
 
 def verdict_of(ledger: Ledger, run: int) -> Verdict:
     """A run of the kind "review", told by the first item that it touched."""
-    settled = ledger.note(f"verdict {run}", Settled) or Settled()
-    found = Verdict(run, ledger.runs.head(run).started_at, alerts=settled.alerts)
+    settled = ledger.note(f"verdict {run}", Settled)  # a revert empties it
+    found = Verdict(run, ledger.runs.head(run).started_at, alerts=settled.alerts if settled else [])
     found.undone = settled == Settled()
     for mark in "changed = 1", "held = 1":
         for first in marked_in(ledger, run, mark, "", 1):
@@ -156,7 +156,7 @@ def verdict_of(ledger: Ledger, run: int) -> Verdict:
             found.accepted = "rejected" not in verdicts.values()
             found.fields = (STATUS,) if first.entry.was else (*(verdicts or first.entry.changed),)
             later = (one for one in past_of(ledger, first.key, 1 << 62) if one.run > run)
-            found.undone &= any(one.run in reverts for one in later)
+            found.undone = settled in (None, Settled()) and any(p.run in reverts for p in later)
             some = f"SELECT 1 FROM history WHERE {mark} AND run = ? LIMIT {_MOST_COUNTED}"
             count = ledger.db.value(f"SELECT COUNT(*) FROM ({some}) AS touched", [run])
             found.items = count if count < _MOST_COUNTED else None

@@ -3,6 +3,7 @@
 
 const PAGE_OF_ITEMS = 50;
 const REFRESH_MS = 60_000;
+const REDRAW_MS = 2_000;
 
 async function fetchPage(address) {
   const reply = await fetch(address).catch(() => null);
@@ -35,11 +36,15 @@ if (document.querySelector("[data-live]")) setInterval(refresh, REFRESH_MS);
 
 // An answer that takes long comes in parts, each within the server's time limit.
 async function keepWorking() {
+  let shownAt = Date.now();
   while (document.querySelector("[data-working]")) {
     const next = await fetchPage(location.href);
     const part = next?.querySelector("[data-part]");
     if (!part) return;
+    // A link that is replaced under the pointer can't be clicked.
+    if (part.querySelector("[data-working]") && Date.now() - shownAt < REDRAW_MS) continue;
     swap(document.querySelector("[data-part]"), part);
+    shownAt = Date.now();
   }
 }
 
