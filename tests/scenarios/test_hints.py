@@ -288,3 +288,10 @@ def test_progress_says_how_long_the_pages_will_take(new_job):
 def test_a_hint_that_can_t_work_is_refused(new_job, route, said):
     with pytest.raises(stocktake.SourceError, match=said):
         new_job(routes={"one": route}).run()
+
+
+def test_a_proof_does_not_call_a_skipped_page_confirmed(hinted):
+    job = hinted()
+    job.run()
+    proof = stocktake.proof(job.source, unfetched(job)[0], "price", job.folder / "proof.zip")
+    assert (proof.confirmed, [one.run for one in proof.evidence]) == (False, [1])

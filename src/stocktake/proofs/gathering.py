@@ -31,6 +31,8 @@ def gather(ledger: Ledger, why: Why, field: str, run: int) -> tuple[Proof, dict[
     shown = next(one for one in reversed(evidence) if one.page)
     if shown.route and (naming := _latest_naming(why, field)):
         evidence.append(pages.cite("names_the_item", naming))
+    full = ledger.runs.latest_full(run)
+    is_skipped = full is not None and events[-1].run < full.run
     proof = Proof(
         stocktake=version(),
         source=ledger.source.name,
@@ -40,12 +42,13 @@ def gather(ledger: Ledger, why: Why, field: str, run: int) -> tuple[Proof, dict[
         currency=seen[-1].currency,
         run=run,
         as_of=iso(ledger.runs.head(run).finished_at),
-        confirmed=events[-1] is seen[-1] and why.status == "live",
+        confirmed=events[-1] is seen[-1] and why.status == "live" and not is_skipped,
         statement="",
         evidence=evidence,
         rule=_rule(ledger, field, _read_in(seen, shown.run), evidence),
     )
     proof.statement = _statement(proof, shown, events[-1], why)
+    proof.statement += " No later run up to then read its page." * is_skipped
     return proof, pages.behind(evidence)
 
 
