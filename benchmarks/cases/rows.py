@@ -8,7 +8,7 @@ from benchmarks.catalog import Catalog
 from benchmarks.loads import dlt_timing, file_of, ingest_timing, side_by_side, wrong_on
 from benchmarks.results import Target, Timing, speedup
 
-_SETTINGS = (), ("--defaults",)
+_SETTINGS = [()]  # add ("--defaults",) to time dlt untuned too, which takes eight times as long
 
 
 def first(bench):
@@ -75,7 +75,7 @@ def jsonl(bench):
 
 def parquet(bench):
     """The same rows from Parquet, beside dlt from Arrow."""
-    return _ingest(bench, "parquet", "Ingest Parquet", _SETTINGS[:1], times=1)
+    return _ingest(bench, "parquet", "Ingest Parquet", _SETTINGS, times=1)
 
 
 def _ingest(bench, kind, name, settings, times):
