@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import zipfile
 from decimal import Decimal
@@ -93,6 +94,14 @@ def test_a_delivery_goes_straight_to_a_bucket(job, monkeypatch):
             f"daily/{n}" for n in ("contract.html", "contract.json", "data.csv")
         ]
         assert stocktake.verify(address, clock=job.clock).ok
+
+
+def test_a_bucket_is_not_tried_without_credentials(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setattr("stocktake.deliver.buckets.S3Folder", None)
+    with pytest.raises(UsageError, match="needs credentials"):
+        stocktake.verify("s3://feeds/daily")
 
 
 def test_a_proof_for_a_quiet_day_names_the_page_that_stands_for_it(job, tmp_path):

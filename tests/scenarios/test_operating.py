@@ -160,7 +160,7 @@ def test_a_new_key_does_not_deliver_each_item_twice(source, complete):
     assert len((out / "data.jsonl").read_text().splitlines()) == 30
 
 
-@pytest.mark.parametrize("address", ["gopher://ann:sesame@127.0.0.1/x", "s3://bucket/x.csv"])
+@pytest.mark.parametrize("address", ["gopher://ann:sesame@127.0.0.1/x", "ftp://127.0.0.1/x.csv"])
 def test_an_address_is_no_place_for_output(source, address, monkeypatch):
     monkeypatch.chdir(source.parent)
     load(source, A=10)

@@ -12,6 +12,14 @@ from stocktake.ledger.folders import S3Folder
 from stocktake.model.errors import UsageError
 
 _NAMES = *DATA_FILES, PAGE, CONTRACT  # the contract is last, so that it never names a missing file
+# With none of these, the client would go looking for a cloud's metadata service unasked.
+_CREDENTIALS = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_METADATA_ENDPOINT",
+)
 
 
 @contextmanager
@@ -22,6 +30,11 @@ def folder_at(place: str | os.PathLike[str], *, write: bool) -> Iterator[Path]:
         return
     if "@" in address:
         raise UsageError("Keep keys out of the address, and set AWS_ACCESS_KEY_ID and its secret.")
+    if not any(map(os.environ.get, _CREDENTIALS)):
+        raise UsageError(
+            "An s3:// address needs credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY "
+            "or, for a machine's own role, AWS_METADATA_ENDPOINT."
+        )
     bucket = S3Folder(f"s3{address[2:]}", f"The folder {address}", str)
     with tempfile.TemporaryDirectory() as scratch:
         folder, there = Path(scratch), set(bucket.names()).intersection(_NAMES)
