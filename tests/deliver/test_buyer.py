@@ -11,6 +11,7 @@ from support.shop import Shop, no_price, server_error
 
 import stocktake
 from stocktake import UsageError
+from stocktake.deliver import buckets
 
 
 @pytest.fixture
@@ -99,7 +100,7 @@ def test_a_delivery_goes_straight_to_a_bucket(job, monkeypatch):
 def test_a_bucket_is_not_tried_without_credentials(monkeypatch):
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
-    monkeypatch.setattr("stocktake.deliver.buckets.S3Folder", None)
+    monkeypatch.setattr(buckets, "S3Folder", None)
     with pytest.raises(UsageError, match="needs credentials"):
         stocktake.verify("s3://feeds/daily")
 

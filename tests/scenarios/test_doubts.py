@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import count
 
 import pytest
-from support.job import causes, kinds
+from support.job import causes
 from support.shop import rewrite
 
 import stocktake
@@ -161,11 +161,10 @@ def test_an_item_that_stays_unreadable_is_named(catalog):
     shop = catalog()
     shop.run()
     shop.rows[7]["price"] = "Ask us"
-    assert shop.run().alerts == shop.run().alerts == []
-    (alert,) = shop.run().alerts
-    assert (alert.kind, alert.keys) == ("unreadable", ("A07",))
-    later = shop.run()
-    assert later.alerts == [] and "unreadable" in kinds(later.notices)
+    reports = [shop.run() for _ in range(4)]
+    # Rows from outside have gaps as a matter of course, so it is a notice.
+    named = [[n.keys for n in report.notices if n.kind == "unreadable"] for report in reports]
+    assert named == [[], [], [("A07",)], [("A07",)]]
 
 
 def test_an_amount_travels_with_its_currency(catalog, tmp_path):

@@ -95,7 +95,7 @@ class Crawl:
         if show := self._options.progress:
             pages = self._pages.read, self._pages.failed
             left = max(0, (self._wanted or 0) - sum(pages) - self._pages.skipped)
-            seconds = round(left * self._executor.fetcher.client.interval, 1)
+            seconds = round(left * self._executor.fetcher.client.interval, 1) if left else 0.0
             show(
                 Progress(
                     self._stage, self._executor.requests, self._listed(), *pages, left, seconds
