@@ -238,3 +238,13 @@ def test_an_outage_is_not_over_when_a_few_items_return(job):
     job.shop.products.update(products[:12])
     assert ("_status", "outage") in causes(job.run())
     assert job.differences(before) == {}
+
+
+def test_a_route_that_reads_nothing_closes_no_gap(collected):
+    counted = ROUTES["sitemap"] + "list_only = true\nkey = '/products/(.+)'\n"
+    job = collected(routes={"api": ROUTES["api"], "sitemap": counted})
+    last = str(job.shop.page_size)
+    job.shop.intercept = lambda visit, reply: (
+        server_error(reply) if visit.query.get("offset") == last else reply
+    )
+    assert "route_incomplete" in kinds(job.run().alerts)

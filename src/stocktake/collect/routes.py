@@ -15,9 +15,11 @@ def route_findings(
     """Alerts and notices. A gap that another route closed needs no action."""
     alerts: list[Alert] = []
     notices: list[Alert] = []
+    # A route that only counts its items reads none of those that another one missed.
+    reading = {name: outcomes[name] for name, one in planners.items() if not one.route.list_only}
     for name, planner in planners.items():
         outcome = outcomes[name]
-        closer = next((other for other, o in outcomes.items() if _closes(o, outcome)), None)
+        closer = next((other for other, o in reading.items() if _closes(o, outcome)), None)
         notices += planner.notices()
         for alert in planner.alerts():
             if alert.kind == "route_incomplete" and outcome.sample:
