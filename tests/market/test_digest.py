@@ -120,3 +120,32 @@ def test_a_message_that_is_too_long_for_its_service_is_sent_shorter(market, inbo
 @pytest.mark.parametrize("size", [40, 100, 700, 5_000])
 def test_lines_are_fitted_by_their_bytes(size):
     assert 0 < len(fitted(["é" * 300] * 5, size).encode()) <= size
+
+
+@pytest.mark.parametrize(
+    ("variant", "title"),
+    [("S", "Shirt (S)"), ("Shirt, red", "Shirt, red"), ("Default Title", "Shirt"), (None, "Shirt")],
+)
+def test_a_variant_is_named_with_its_product(market, variant, title):
+    for price in "$100.00", "$90.00":
+        one = row("x", price, title="Shirt", variant=variant)
+        market.offer("a", one, extra="variant = { required = false }")
+    assert [news.title for news in stocktake.digest(market.folder).drops] == [title]
+
+
+def test_a_price_that_is_kept_says_why(market):
+    market.offer("a", row("x"))
+    market.offer("a", row("x", "$10000.00"))
+    assert stocktake.digest(market.folder).unchecked[0].note.endswith("price waits for review")
+    stocktake.review(market.path("a"), verdict="reject")
+    assert stocktake.digest(market.folder).unchecked[0].note.endswith("price was rejected")
+
+
+@pytest.mark.parametrize(
+    ("since", "said"),
+    [("1d", "In the last day"), ("12h", "In the last 12 hours"), ("1", "Since run 1")],
+)
+def test_the_period_is_told_in_words(market, since, said):
+    market.offer("a", row("x"))
+    done = CliRunner().invoke(main, ["digest", str(market.folder), "--since", since])
+    assert done.output == f"{said}: nothing changed.\n"

@@ -137,4 +137,7 @@ def test_the_tutorial_s_morning_script_sends_a_digest(tmp_path, inbox):
         subprocess.run(["sh", tmp_path / "morning.sh"], env=os.environ | {"PATH": path}, check=True)
     at_once, digest = inbox.messages
     assert "is under my" in at_once["message"]
+    assert "LS-1001 (Enamel kettle): back in stock" in at_once["message"]
+    page = (tmp_path / "digest.html").read_text(encoding="utf-8")
+    assert re.search(r"/products/LS-1005\"[^>]*><bdi>Beech mallet</bdi></a>\s*<span", page)
     assert "3 down, 3 up, 3 sold out, 3 back, 1 unchecked" in digest["title"]

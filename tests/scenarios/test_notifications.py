@@ -50,7 +50,10 @@ def test_chosen_changes_are_sent_and_an_unknown_never_is(job, inbox):
     job.run()
     [message] = inbox.messages
     lines = message["message"].splitlines()
-    assert [line.split(" went ")[0] for line in lines] == ["LS-1001: price", "LS-1004: gone"]
+    assert [line.split(" went ")[0] for line in lines] == [
+        "LS-1001 (Enamel kettle): price",
+        "LS-1004 (Cloth notebook): gone",
+    ]
 
 
 def test_a_failed_message_costs_no_run_and_goes_with_the_next(job, inbox):

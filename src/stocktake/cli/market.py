@@ -12,7 +12,7 @@ from stocktake.cli.outcome import exit_on
 from stocktake.deliver.tables import FORMATS
 from stocktake.market.compare import Compared
 from stocktake.market.comparison import Comparison, side_by_side
-from stocktake.market.digest_forms import headline, message_lines, money, signed
+from stocktake.market.digest_forms import headline, message_lines, money, period, signed
 from stocktake.market.offers import Offer, is_same_currency
 from stocktake.model.errors import UsageError
 from stocktake.model.text import plain, some
@@ -74,7 +74,7 @@ def digest(sources: Sources, as_json: bool, **options: Any) -> None:
     elif options["output"]:
         click.echo(plain(f"Wrote {options['output']}: {headline(made)}."))
     else:
-        click.secho(plain(f"Since {made.since}: {headline(made)}."), bold=True)
+        click.secho(plain(f"{period(made)}: {headline(made)}."), bold=True)
         for line in message_lines(made, most=10):
             click.secho(line, bold=not line.startswith(" "))
     sys.exit(UsageError.exit_status * any(one.health == "unreadable" for one in made.sources))

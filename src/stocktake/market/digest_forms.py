@@ -1,6 +1,7 @@
 """A digest as a page, a workbook or a message."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cache
@@ -31,6 +32,7 @@ _COUNTED: dict[Kind, str] = {
     "gone": "gone",
     "unchecked": "unchecked",
 }
+_UNITS = {"m": "minute", "h": "hour", "d": "day", "w": "week"}
 _TROUBLES = {"overdue": "Its run is overdue.", "never_run": "It has not been run yet."}
 
 
@@ -52,6 +54,12 @@ def headline(digest: Digest) -> str:
     if troubled := len(digest.troubled):
         parts.append(f"{some(troubled, 'source')} to look at")
     return ", ".join(parts) or "nothing changed"
+
+
+def period(digest: Digest) -> str:
+    if span := re.fullmatch(r"(\d+)([mhdw])", digest.since):
+        return f"In the last {some(int(span[1]), _UNITS[span[2]]).removeprefix('1 ')}"
+    return f"Since run {digest.since}" if digest.since.isdigit() else f"Since {digest.since}"
 
 
 def message_lines(digest: Digest, most: int = MESSAGE_LINES) -> Iterator[str]:
@@ -96,11 +104,16 @@ def digest_fragment(digest: Digest) -> str:
 def _sentence(news: News) -> str:
     price = money(news.price, news.currency)
     if news.kind == "undercuts":
-        price = f"{price} against my {money(news.before)} ({signed(news.change)})"
+        price = f"{price} against my {money(news.before, _sign(news))} ({signed(news.change)})"
     elif news.change is not None:
-        price = f"{money(news.before)} → {price} ({signed(news.change)})"
+        price = f"{money(news.before, _sign(news))} → {price} ({signed(news.change)})"
     said = ", ".join(filter(None, [None if news.price is None else price, news.note]))
     return f"{str(news.title or news.key)[:80]} at {news.source}: {said}".removesuffix(": ")
+
+
+def _sign(news: News) -> str | None:
+    """A sign goes before each amount, and a code after the price alone."""
+    return news.currency if news.currency == "$" else None
 
 
 @cache
@@ -109,7 +122,7 @@ def _template() -> Any:
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(money=money, signed=signed, count="{:,}".format, troubles=troubles)
-    environment.globals.update(headings=HEADINGS, most=PAGE_LINES, headline=headline)
+    environment.globals.update(headings=HEADINGS, most=PAGE_LINES, headline=headline, period=period)
     text = files(__package__).joinpath("digest.html.jinja").read_text(encoding="utf-8")
     return environment.from_string(text)
 

@@ -1,6 +1,6 @@
 """An item as a buyer sees it: its price, and whether that price can be had."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -14,6 +14,7 @@ from stocktake.source import Source
 
 MY_PRICE = "my_price"
 _TITLES = ("title", "name", "product")
+_ONLY_VARIANT = "Default Title"  # Shopify's name for that of a product with no options
 _STOCK = ("availability", "stock", "in_stock", "available")
 _NOT_FOR_SALE = ("OutOfStock", "SoldOut", "Discontinued", "Reserved")
 
@@ -36,6 +37,7 @@ class Roles(Struct, frozen=True):
     price: str | None
     availability: str | None
     title: str | None
+    variant: str | None
     currency: str | None
     url: str | None
     my_price: str | None
@@ -55,10 +57,21 @@ class Roles(Struct, frozen=True):
             price=price or mine,
             availability=first(*typed("availability"), *_STOCK),
             title=first(*_TITLES),
+            variant=first("variant"),
             currency=first(*typed("currency")),
             url=first("url"),
             my_price=price and mine,
         )
+
+    def title_of(self, values: Mapping[str, Any]) -> Any:
+        return _full_title(values.get(self.title or ""), values.get(self.variant or ""))
+
+
+def _full_title(title: Any, variant: Any) -> Any:
+    """A product's variants share its title, so each is called by its own name too."""
+    if not (variant and isinstance(variant, str) and title) or variant == _ONLY_VARIANT:
+        return title
+    return variant if variant.startswith(str(title)) else f"{title} ({variant})"
 
 
 def confirmed_since(source: Source, ran_at: float, now: float) -> float:
@@ -78,13 +91,15 @@ def offers_in(
     """Each row, its offer, and the values of the fields in `also`. See `confirmed_since`."""
     roles = Roles.of(source)
     wanted = [roles.title, roles.price, roles.currency, roles.availability, roles.url, *also]
-    names = list(dict.fromkeys([source.columns[0], *filter(None, wanted)]))
+    names = list(dict.fromkeys([source.columns[0], *filter(None, [*wanted, roles.variant])]))
     reader = ValueReader(source, names)
     needed = {roles.price, roles.currency, roles.availability}
     for batch in filter(None, batches):
         read: dict[str | None, Sequence[Any]] = dict(zip(names, reader.cells(batch), strict=True))
         nothing = [None] * len(batch)
         title, price, stated, stock, url, *others = (read.get(name, nothing) for name in wanted)
+        if roles.variant:
+            title = list(map(_full_title, title, read[roles.variant]))
         marked = currencies(source, roles.price, batch) if roles.price else nothing
         # A field of its own says which dollar a "$" is.
         currency = [

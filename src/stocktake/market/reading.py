@@ -6,6 +6,7 @@ from itertools import chain
 
 from stocktake.deliver.changes import changes_of
 from stocktake.ledger import Ledger
+from stocktake.ledger.evidence import captures
 from stocktake.ledger.runs import Moment
 from stocktake.market.compare import Codes, codes_of
 from stocktake.market.digest import news_of
@@ -15,6 +16,7 @@ from stocktake.model.errors import UsageError
 from stocktake.source import Source
 from stocktake.source.catalog import check_field
 
+_BATCH = 1_000
 _SPREADSHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet")
 
 
@@ -65,8 +67,27 @@ def period_news(ledger: Ledger, since: Moment, now: float) -> tuple[Period, list
     lines = list(news_of(source, period, ledger.export(everything=True), oldest))
     own = my_prices(source, ledger.export(), oldest)
     lines += [period.undercut(offer, mine) for offer, mine, is_under in own if is_under]
+    _look_up(ledger, [news for news in lines if news.kind in ("undercuts", "unchecked")])
     for address, _ in chain.from_iterable(ledger.items.unread()):
         unread = News(kind="unchecked", source=source.name, key=address, url=address)
         unread.note = "never read"
         lines.append(unread)
     return period, lines
+
+
+def _look_up(ledger: Ledger, lines: list[News]) -> None:
+    """These lines come of no change, so only the item has its page, and why its price is kept."""
+    price = Roles.of(ledger.source).price or ""
+    for start in range(0, len(lines), _BATCH):
+        batch = lines[start : start + _BATCH]
+        items = ledger.items.get({news.key for news in batch})
+        # The evidence has the address without tokens, which a digest must not pass on.
+        read = {k: seen.evidence for k, one in items.items() if (seen := one.confirmation(price))}
+        pages = captures(ledger.db, read.values())
+        for news in batch:
+            item = items[news.key]
+            if item.address and (page := pages.get(read.get(news.key))):
+                news.url = news.url or page.url
+            if hold := item.flags and item.flags.held.get(price):
+                verdict = "was rejected" if hold.rejected else "waits for review"
+                news.note = f"{news.note}; a new price {verdict}"

@@ -16,7 +16,7 @@ from stocktake.model.alerts import Alert
 from stocktake.model.systems import shell_word
 from stocktake.model.text import some
 from stocktake.notify.targets import Message, Target, targets_of
-from stocktake.notify.watched import undercuts, watched_lines
+from stocktake.notify.watched import change_line, undercuts, watched_changes
 from stocktake.source import Source
 
 _MOST_CHANGES = 20
@@ -117,10 +117,11 @@ def _untold(ledger: Ledger, target: Target, told: Told, alerts: Sequence[Alert])
     source, latest, full = ledger.source, ledger.runs.latest(), ledger.runs.latest_full()
     runs = range(told.run + 1, latest + 1) if source.alerts.watch else ()
     under, prices = undercuts(source, ledger.export(), told.under, full.finished_at if full else 0)
-    moves = watched_lines(source, chain.from_iterable(changes_of(ledger, run) for run in runs))
-    news = chain(under, moves)
-    changed = list(islice(news, _MOST_CHANGES))
-    changes = len(changed) + sum(1 for _ in news)
+    moves = watched_changes(source, chain.from_iterable(changes_of(ledger, run) for run in runs))
+    shown = list(islice(moves, max(_MOST_CHANGES - len(under), 0)))
+    items = ledger.items.get({move.key for move in shown})
+    changed = under[:_MOST_CHANGES] + [change_line(source, move, items[move.key]) for move in shown]
+    changes = len(under) + len(shown) + sum(1 for _ in moves)
     if more := changes - len(changed):
         changed.append(
             f"and {more:,} more: `stocktake digest {shell_word(source.file)} --since {told.run}`"

@@ -6,6 +6,7 @@ from decimal import Decimal
 from stocktake.market.digest_forms import money
 from stocktake.market.news import is_amount, my_prices
 from stocktake.market.offers import Roles, confirmed_since, is_for_sale
+from stocktake.model.items import Item
 from stocktake.model.results import Change, ExportRow
 from stocktake.model.text import value_text
 from stocktake.source import Source
@@ -14,11 +15,11 @@ from stocktake.source.operations import Watched
 _LONGEST_VALUE = 80
 
 
-def watched_lines(source: Source, changes: Iterable[Change]) -> Iterator[str]:
+def watched_changes(source: Source, changes: Iterable[Change]) -> Iterator[Change]:
     stock = Roles.of(source).availability
     for change in changes:
         if any(is_watched(watch, change, stock) for watch in source.alerts.watch):
-            yield _line(change)
+            yield change
 
 
 def is_watched(watch: Watched, change: Change, stock: str | None) -> bool:
@@ -29,10 +30,9 @@ def is_watched(watch: Watched, change: Change, stock: str | None) -> bool:
         return change.kind == watch.when
     if change.kind != "changed" or change.field != (watch.field or stock):
         return False
-    before, after = change.previous_value, change.value
+    after = change.value
     if watch.when in ("sold_out", "back_in_stock"):
-        is_turn = None not in (before, after) and is_for_sale(before) != is_for_sale(after)
-        return is_turn and is_for_sale(after) == (watch.when == "back_in_stock")
+        return _is_turn(change) and is_for_sale(after) == (watch.when == "back_in_stock")
     if watch.to is not None and _comparable(after) != _comparable(watch.to):
         return False
     return watch.when == "changes" or _has_moved(watch, change)
@@ -51,13 +51,18 @@ def undercuts(
         elif is_under and any(_covers(w, key) and 1 - price / mine >= w.by for w in rules):
             prices[key] = price
             if key not in told or price < told[key]:
-                named = f"{key} ({str(offer.title)[:_LONGEST_VALUE]})" if offer.title else key
+                named = _named(key, offer.title)
                 lines.append(f"{named}: {money(price, offer.currency)} is under my {money(mine)}")
     return lines, prices
 
 
 def _covers(watch: Watched, key: str) -> bool:
     return not watch.keys or key in map(str, watch.keys)
+
+
+def _is_turn(change: Change) -> bool:
+    before, after = change.previous_value, change.value
+    return None not in (before, after) and is_for_sale(before) != is_for_sale(after)
 
 
 def _has_moved(watch: Watched, change: Change) -> bool:
@@ -76,9 +81,17 @@ def _comparable(value: object) -> object:
     return value.casefold() if isinstance(value, str) else value
 
 
-def _line(change: Change) -> str:
+def _named(key: str, title: object) -> str:
+    return f"{key} ({str(title)[:_LONGEST_VALUE]})" if title else key
+
+
+def change_line(source: Source, change: Change, item: Item) -> str:
+    roles = Roles.of(source)
+    named = _named(change.key, roles.title_of(item.values))
     if change.field is None:
-        return f"{change.key}: {change.kind}"
+        return f"{named}: {change.kind}"
+    if change.field == roles.availability and _is_turn(change):
+        return f"{named}: {'back in stock' if is_for_sale(change.value) else 'sold out'}"
     before, after = (
         "nothing" if value is None else value_text(value)[:_LONGEST_VALUE] + f" {code}" * bool(code)
         for value, code in (
@@ -86,4 +99,4 @@ def _line(change: Change) -> str:
             (change.value, change.currency),
         )
     )
-    return f"{change.key}: {change.field} went from {before} to {after}"
+    return f"{named}: {change.field} went from {before} to {after}"
