@@ -1,3 +1,4 @@
+from support.market import Market
 from support.postgres import on_both_databases
 from support.shop import cut_in_price
 
@@ -118,3 +119,33 @@ def test_a_ready_repair_is_shown_and_applied(job, visit):
     evidence = visitor.get("/s/shop/evidence", key="LS-1001", field="price", run=2)
     assert evidence.texts(".verdict, mark")[:1] == ["recovered 99.00 USD"]
     assert evidence.texts("mark") == ["99.00"]
+
+
+def test_a_verdict_can_be_undone_where_it_is_announced_and_is_told_among_the_days(troubled, visit):
+    visitor = visit(troubled)
+    after = visitor.press(visitor.get(REVIEW), "accept")
+    assert after.texts("#given button") == ["Undo"]
+    assert visitor.get(REVIEW).texts("#given button") == []
+    assert visitor.get("/s/shop/runs").texts("#runs .grow")[0] == "accepted 30 changes to price"
+
+
+def test_fields_that_are_held_for_one_cause_are_settled_together(tmp_path, visit):
+    market = Market(tmp_path)
+    for factor in 1, 100:
+        prices = {f"K{at}": f"${at * factor}.00" for at in range(10, 40)}
+        rows = [(key, None, cost, "InStock", {"was": cost}) for key, cost in prices.items()]
+        market.offer("shop", *rows, extra='was = { type = "price" }')
+    visitor = visit(market.path("shop"))
+    after = visitor.press(visitor.get(REVIEW), "Reject them together")
+    assert after.texts(".pile h2") == ["30 changes to price rejected", "30 changes to was rejected"]
+    after = visitor.press(visitor.press(after, "Undo run 3"), "Accept them together")
+    assert "Nothing waits for review" in after.text
+
+
+def test_a_variant_is_named_wherever_it_is_listed(tmp_path, visit):
+    market, more = Market(tmp_path), {"title": "Throw", "variant": "Size: S"}
+    for cost in "$10.00", "$11.00", "$1100.00":
+        market.offer("shop", ("15", None, cost, "InStock", more), extra="variant = {}")
+    visitor = visit(market.path("shop"))
+    for path in "review", "items", "changes", "item?key=15":
+        assert "Throw (Size: S)" in visitor.get(f"/s/shop/{path}").text

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from stocktake.browse import scan
-from stocktake.browse.values import Words, is_price, price_field, ratio, title_field
+from stocktake.browse.values import Words, is_price, price_field, ratio, titler
 from stocktake.decide.merge import segment_of
 from stocktake.deliver.changes import changes_among
 from stocktake.deliver.tables import Column, Table
@@ -117,12 +117,12 @@ class ChangeSearch:
             and (wanted.field is None or past.entry.new or wanted.field in past.entry.changed)
             and self._words.are_in([past.key, *past.values.values(), *past.entry.changed.values()])
         }
-        title, shown = title_field(source), wanted.field or price_field(source)
+        title, shown = titler(source), wanted.field or price_field(source)
         for change in changes_among(ledger, run, [list(items.values())]):
             past, is_new = items[change.key], change.kind == "new"
             if wanted.field in (None, change.field) or (is_new and wanted.field in past.values):
                 line = _line(change, is_price(source, change.field))
-                line.title, line.segment = past.values.get(title), segment_of(source, past.values)
+                line.title, line.segment = title(past.values), segment_of(source, past.values)
                 line.accepted = head.kind == "review"
                 if head.kind not in OBSERVING:
                     line.at = iso(head.started_at)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from stocktake.browse import scan
-from stocktake.browse.values import currency_of, is_price, ratio, title_field
+from stocktake.browse.values import currency_of, is_price, ratio, titler
 from stocktake.decide.selection import Selected, Selection, held_subject
 from stocktake.ledger import Ledger
 from stocktake.ledger.history import marked_in, past_of
@@ -79,7 +79,7 @@ class HeldSearch:
 
     def __init__(self, ledger: Ledger, asked: Selection, size: int) -> None:
         self._ledger, self._asked, self._size = ledger, asked, size
-        self._memory, self._title = ledger.memory(), title_field(ledger.source)
+        self._memory, self._title = ledger.memory(), titler(ledger.source)
         self._selected = Selected(ledger.source, self._memory, asked)
         self._piles: dict[tuple[bool, str, str], Pile] = {}
 
@@ -129,7 +129,7 @@ class HeldSearch:
         if len(pile.lines) == self._size:
             pile.more = True
             return None
-        pile.lines.append(HeldLine(item.key, item.values.get(self._title), item.segment))
+        pile.lines.append(HeldLine(item.key, self._title(item.values), item.segment))
         return pile.lines[-1]
 
     def _fill(self, line: HeldLine, item: Item, name: str, hold: Hold) -> None:

@@ -1,6 +1,7 @@
 """What every list says of an item, and how a search's words are matched to it."""
 
 import re
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -13,9 +14,9 @@ from stocktake.source import Source
 _NUMBER = re.compile(r"[$€£¥]?(\d{1,3}(?:,\d{3})+|\d{1,30})(?:[.,](\d{1,30}))?[$€£¥]?")
 
 
-def title_field(source: Source) -> str:
-    """Empty if it has none."""
-    return Roles.of(source).title or ""
+def titler(source: Source) -> Callable[[Mapping[str, Any]], Any]:
+    """Gives an item's title from its values, or None."""
+    return Roles.of(source).title_of
 
 
 def price_field(source: Source) -> str:

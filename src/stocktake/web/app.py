@@ -65,7 +65,7 @@ _CALLS: list[Callable[..., Any]] = [
         held.pile_of,
     ),
     *(
-        values.title_field,
+        values.titler,
         values.price_field,
         values.currency_of,
         values.is_price,

@@ -9,8 +9,9 @@ import stocktake
 from stocktake.browse.item import Exhibit, Story
 from stocktake.browse.items import ANY, ONLY, ItemFilter, ItemPage, find_items, unread_addresses
 from stocktake.browse.runs import run_by, run_lines, time_of
-from stocktake.browse.values import is_price, title_field
+from stocktake.browse.values import is_price, titler
 from stocktake.ledger import Ledger
+from stocktake.market.offers import Roles
 from stocktake.model.items import Status
 from stocktake.model.observation import Reason
 from stocktake.source import Source
@@ -49,10 +50,20 @@ def _wanted(ledger: Ledger) -> ItemFilter:
 
 
 def _columns(source: Source, asked: str | None) -> list[str]:
-    """The field that is asked about, and prices, come before a wide source's others."""
-    names = [n for n in source.columns if n not in (source.item.key, title_field(source))]
-    kept = sorted(names, key=lambda n: (n != asked, not is_price(source, n)))[:_MOST_COLUMNS]
+    """A wide source shows the field that is asked about, and those that matter most."""
+    roles = Roles.of(source)
+    in_title = (roles.title, roles.variant) if roles.title else ()
+    names = [name for name in source.columns if name not in (source.item.key, *in_title)]
+    kept = sorted(_by_interest(source, names), key=lambda name: name != asked)[:_MOST_COLUMNS]
     return [name for name in names if name in kept]
+
+
+def _by_interest(source: Source, names: list[str]) -> list[str]:
+    """Prices, then stock, and last the numbers that a shop's software gives its records."""
+    stock = Roles.of(source).availability
+    return sorted(
+        names, key=lambda n: (not is_price(source, n), n != stock, n.rpartition("_")[2] == "id")
+    )
 
 
 def items() -> str:
@@ -83,7 +94,7 @@ def _story(ledger: Ledger, names: list[str]) -> Story:
 def item() -> str:
     first, skip, source = number("fields") or 0, number("skip") or 0, g.source
     names = [name for name in source.fields if name != source.item.key] or [*source.columns]
-    names.sort(key=lambda name: not is_price(source, name))
+    names = _by_interest(source, names)
     with opened() as ledger:
         story, end = _story(ledger, names[first : first + _FIELDS_A_PAGE]), day("on")
         latest = ledger.runs.latest()
@@ -121,7 +132,7 @@ def evidence() -> str:
         sought = seen.held_value if seen.reason == "held" else exhibit.answer.value
         text = exhibit.reply and as_text(exhibit.reply, sought, given("view"))
         key = given("key") or ""
-        title = ledger.items.get([key])[key].values.get(title_field(g.source))
+        title = titler(g.source)(ledger.items.get([key])[key].values)
         return page("evidence", ledger, exhibit=exhibit, key=key, title=title, text=text)
 
 

@@ -40,14 +40,16 @@ def review() -> str:
         search = HeldSearch(ledger, asked, _CHANGES_A_PAGE if is_part else _EXAMPLES)
         held = search.find(given("after") or "")
         piled = {(pile.field, pile.cause) for pile in held.piles if not pile.rejected}
-        alerts = [a for a in ledger.memory().alerts if not piled.issuperset(map(pile_of, a.each))]
+        standing = [] if is_part else ledger.memory().alerts
+        alerts = [a for a in standing if not piled.issuperset(map(pile_of, a.each))]
         return page(
             "review",
             ledger,
             held=held,
             asked=asked,
             is_part=is_part,
-            alerts=[] if is_part else alerts,
+            alerts=alerts,
+            joint=[alert for alert in standing if alert.parts and alert not in alerts],
             verdicts=[] if is_part else recent_verdicts(ledger, _VERDICTS),
         )
 

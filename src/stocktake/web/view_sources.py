@@ -55,7 +55,10 @@ def runs() -> ResponseReturnValue:
                 return redirect(url_for("run", number=of_the_day[0]))
         lines = run_lines(ledger, up_to, _RUNS_A_PAGE)
         failed = [job for job in reversed(latest_jobs(ledger)) if job.error]
-        return page("runs", ledger, lines=lines, failed=failed, of_the_day=of_the_day)
+        verdicts = {one.run: verdict_of(ledger, one.run) for one in lines if one.kind == "review"}
+        return page(
+            "runs", ledger, lines=lines, failed=failed, of_the_day=of_the_day, verdicts=verdicts
+        )
 
 
 def run(number: int) -> str:

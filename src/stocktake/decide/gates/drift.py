@@ -72,7 +72,7 @@ class Day(NamedTuple):
 
 class Drift(Gate):
     cause, rank = "drift", 60
-    why = "they moved together, in a way that this catalog's trade doesn't"
+    why = "they moved together, unlike this catalog's usual changes"
 
     def __init__(self, field: FieldRun) -> None:
         super().__init__(field)
