@@ -66,6 +66,17 @@ def price(text, **options):
         ("€0,1234", D("0.1234")),
         ("$1.2345", D("1.2345")),
         ("🏷️ w cenie 15 zł", 15),
+        ("Цена за 1 шт: 250 руб.", 250),
+        ("1個 580円（税込・送料無料）", 580),
+        ("$1 each", 1),
+        ("1 kg 5 €", INVALID),
+        ("5 € za 1 kg", (5, "za # kg")),
+        ("Today's price: $15", 15),
+        ("12 € HT l'unité", 12),
+        ("9,900원 (부가세 별도)", 9900),
+        ("Preis inkl. Versand: 25 €", 25),
+        ("zzgl. Versand 4,90 €", (D("4.9"), "versand")),
+        ("Free shipping for $25", (25, "free shipping for")),
     ],
 )
 def test_price_texts(text, expected):
@@ -178,19 +189,27 @@ def test_a_reading_says_which_selectors_agreed():
             "InStock",
             "Hurry, only 4 items left!|In stock (22 available)|Stock: Low|Skladem > 5 ks|残り3点"
             "|Sofort verfügbar, Lieferzeit: 1-3 Tage|Plus que 3 en stock|Lav lagerbeholdning"
-            "|Quantity in stock: 4|Antal i lager 12|Quantity: In stock|Auf Lager & lieferbar",
+            "|Quantity in stock: 4|Antal i lager 12|Quantity: In stock|Auf Lager & lieferbar"
+            "|¡Últimas 2 unidades!|Товары доступны|Raktáron, szállítás 1-2 munkanap"
+            "|在庫あり 通常1〜2営業日で発送|Stokta var, aynı gün kargo|Plus de 10 en stock"
+            "|Verfügbarkeit: sofort|Em estoque - pronta entrega",
         ),
         (
             "OutOfStock",
             "In stock (0)|0 Stück auf Lager|None in stock|Slut i lager|Ikke længere på lager"
             "|Stokta kalmadı|Plus en stock|In stock: No|Mitte saadaval|Sold out - notify me"
-            "|Cantidad disponible: 0",
+            "|Cantidad disponible: 0|Сейчас в наличии нет|Ürün stoklarımızda kalmamıştır"
+            "|Raktáron nincs|Товари відсутні|Produkty wyczerpane",
         ),
         (
             None,
             "Available Options|Available next week|Binnenkort op voorraad|Delivery available"
             "|Sold out: no|0 sold|Not many left|❌ In stock|Available in 3 colours|-1 in stock"
-            "|Status: 404|Available on 15|Quantity in stock|Cantidad disponible|In stock:",
+            "|Status: 404|Available on 15|Quantity in stock|Cantidad disponible|In stock:"
+            "|Non ancora disponibile|Plus de produits disponibles|In stock Not in stock"
+            "|Delivery is available|Verfügbare Varianten|Last 30 days|Limited to 2 pieces"
+            "|3天内有货|2 gün içinde stokta|在庫あり 発送できません|Tükenmedi|Is it in stock"
+            "|Stock. Delivery: immediate|Immediately|Variante: 3",
         ),
     ],
 )

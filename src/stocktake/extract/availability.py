@@ -5,6 +5,7 @@ phrase in it is not enough: what the vocabulary doesn't explain is handed on as 
 """
 
 import re
+from collections import defaultdict
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -29,6 +30,8 @@ _BREAK = re.compile(
     r"([.,:](?!\d)|(?<!\d)[.,:]|[;!|()\[\]（）【】：。、，！·]|(?<!\d) [-–—/] |[–—](?! ?\d))"
 )
 _COUNT = re.compile(r"(?!20[2-4]\d\Z)\d+|[1-9]\d{0,2}(?:[.,]\d{3})+|\d+[.,]00")  # and no year
+# In Chinese, Japanese and Korean a time stands before its verb, so one after a state is delivery's.
+_TIME_FIRST = re.compile(r"[\u3040-\ud7af]")
 _PLURAL = re.compile(r"(?<=\w)(?:\((?:s|e|es|n)\)|/[is]\b)")
 
 
@@ -97,27 +100,35 @@ def _state(clauses: list[_Clause]) -> str | None:
 
 def _clause(tokens: list[str], *, after_ships: bool) -> _Clause:
     """One language must explain it: "nu" is "now" in Dutch, and "not" in Romanian."""
-    languages = _languages()
-    speaking = [one for one in languages if not one.first_words.isdisjoint(tokens)]
-    parses = [list(language.roles(tokens)) for language in speaking or languages[:1]]
-    gaps = [sum(role == UNKNOWN for role, _ in parse) for parse in parses]
-    best = [parse for parse, gap in zip(parses, gaps, strict=True) if gap == min(gaps)]
-    meanings = [_meaning(parse, after_ships) for parse in best]
+    meanings = [_meaning(parse, after_ships) for parse in _best_parses(tokens)]
     senses = {(one.state, one.some) for one in meanings} - {(None, None)}
     if len(senses) > 1:
         return _Clause(muddled=True)
     return max(meanings, key=lambda one: (one.muddled, one.promises, bool(one.state), one.asks))
 
 
+def _best_parses(tokens: list[str]) -> list[list[tuple[str, str]]]:
+    """Those that leave the fewest words unknown, and then change the fewest endings."""
+    languages = _languages()
+    parses = defaultdict(list)
+    for language in [one for one in languages if one.knows_any(tokens)] or languages[:1]:
+        parse = list(language.roles(tokens))
+        gaps = sum(role == UNKNOWN for role, _ in parse)
+        parses[gaps, sum(not language.is_listed(words) for _, words in parse)].append(parse)
+    return parses[min(parses)]
+
+
 def _meaning(parse: list[tuple[str, str]], after_ships: bool) -> _Clause:
     parse = [("number" if words[0].isdecimal() else role, words) for role, words in parse]
-    parse = _with_heading(parse)
+    parse = _with_immediate(parse, after_ships)
+    parse = _with_not_first(_with_last(_with_heading(parse)))
     roles = [role for role, _ in parse]
     unknown = tuple(words for role, words in parse if role == UNKNOWN)
     ships = "ships" in roles or (after_ships and _STATES.isdisjoint(roles) and "count" not in roles)
     if ships:
         parse = _without_delivery(parse)
-        if "not" in roles or ("ships", IN) in pairwise(roles):  # "delivery available"
+        said = [role for role in roles if role != "filler"]
+        if "not" in roles or ("ships", IN) in pairwise(said):  # "delivery is available"
             return _Clause(muddled=True)
     return _stock_in(parse)._replace(ships=ships, unknown=unknown)
 
@@ -129,12 +140,37 @@ def _with_heading(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:
     return [("count" if role in ("quantity", IN) else role, words) for role, words in parse]
 
 
+def _with_immediate(parse: list[tuple[str, str]], after_ships: bool) -> list[tuple[str, str]]:
+    """It tells the state in "Availability: immediate", and nothing in "Delivery: immediate"."""
+    answers = not after_ships and all(role in ("immediate", "count") for role, _ in parse)
+    meant = "yes" if answers else "filler"
+    return [(meant if role == "immediate" else role, words) for role, words in parse]
+
+
+def _with_last(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The stock is counted by "last 2 pieces", as it is not by "limited to 2 pieces"."""
+    roles = [role for role, _ in parse]
+    counts = ("last", "number", "filler") in zip(roles, roles[1:], roles[2:], strict=False)
+    last = "count" if counts else "low"
+    return [(last if role == "last" else role, words) for role, words in parse]
+
+
+def _with_not_first(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Some negations may follow what they deny: "stokta yok", "в наличии нет"."""
+    said = [one for one in parse if one[0] != "filler"]
+    if said and said[-1][0] == "lacks":
+        parse = [said[-1], *said[:-1]]
+    return [("not" if role == "lacks" else role, words) for role, words in parse]
+
+
 def _without_delivery(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """In "3 in stock and shipped in 2 days", the 2 and the days say nothing of stock."""
     roles = [role for role, _ in parse]
     stock = [at for at, role in enumerate(roles) if role in _STATES or role == "count"]
-    start = roles.index("ships") if stock else 0
-    start = max(start, stock[-1]) if stock else start
+    ships = roles.index("ships") if stock else 0
+    start = max([ships, *stock])
+    if stock and roles[stock[-1]] in _STATES and _TIME_FIRST.match(parse[ships][1]):
+        start = stock[-1]
     return parse[:start] + [one for one in parse[start:] if one[0] not in ("time", "number")]
 
 
@@ -159,15 +195,19 @@ def _stock_in(parse: list[tuple[str, str]]) -> _Clause:
 def _negated(roles: list[str], state: str | None) -> _Clause:
     if roles == ["not"]:
         return _Clause(some=False)
-    after = roles[roles.index("not") + 1 :]
+    at = roles.index("not")
+    after = roles[at + 1 :]
     is_plain = state in (IN, None) and "not" not in after and not {"number", "low"} & set(roles)
-    if is_plain and (IN in after or "count" in after):
+    # "In stock Not in stock" is two badges.
+    if is_plain and IN not in roles[:at] and (IN in after or "count" in after):
         return _Clause(OUT)
     return _Clause(muddled=True)
 
 
 def _counted(roles: list[str], state: str | None, number: str | None) -> _Clause:
     asks = "count" in roles
+    if number is None and "over" in roles:
+        return _Clause(muddled=True)
     if number is None:
         has_some = "yes" in roles or ("low" in roles and (asks or roles == ["low"]))
         return _Clause(state, has_some or None, asks)
@@ -182,4 +222,5 @@ def _counted(roles: list[str], state: str | None, number: str | None) -> _Clause
 def _languages() -> list[Phrases]:
     tables = load("stock")
     shared = tables.pop("all")
-    return [Phrases(shared, table) for table in tables.values()]
+    endings = {name: table.pop("endings", "") for name, table in tables.items()}
+    return [Phrases(shared, table, endings=endings[name]) for name, table in tables.items()]

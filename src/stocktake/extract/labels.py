@@ -7,10 +7,10 @@ from typing import NamedTuple
 from stocktake.extract.vocabulary import UNKNOWN, Phrases, load, tokens_of
 from stocktake.model.currencies import codes_of
 
-_PUNCTUATION = frozenset(".,:;*()[]|!¡-=\"'•·、。【】†")
+_PUNCTUATION = frozenset(".,:;*()[]|!¡-=\"'•·・、。【】「」†‡«»“”„")
 _WORD_OR_SIGN = re.compile(r"(?<![^\W\d])[^\W\d]{3}(?![^\W\d])|[$€£¥]")
 _NO_CENTS = re.compile(r"\A/[-=]")  # Rs 500/-
-_TAX = ("including", "charge", "joining")
+_CHARGES = frozenset({"charge", "carriage"})
 
 
 class Label(NamedTuple):
@@ -49,8 +49,10 @@ def _split(text: str) -> tuple[tuple[str, ...], list[str]]:
 
 
 def _is_understood(role: str, roles: list[str], at: int, *, last: bool) -> bool:
-    if role in _TAX:
-        return "including" in roles and "charge" in roles
+    if role == "carriage" and not last and {"neutral", "current"}.isdisjoint(roles):
+        return False
+    if role in _CHARGES or role in ("including", "joining"):
+        return "including" in roles and not _CHARGES.isdisjoint(roles)
     if role == "per":
         return roles[at + 1 : at + 2] == ["piece"] or (last and roles == ["per"])
     if role == "discount":
@@ -65,4 +67,5 @@ def is_known(word: str) -> bool:
 
 @cache
 def _phrases() -> Phrases:
-    return Phrases(load("prices"))
+    unpunctuated = dict.fromkeys(map(ord, _PUNCTUATION - {","}), " ")  # as the texts are
+    return Phrases({role: text.translate(unpunctuated) for role, text in load("prices").items()})

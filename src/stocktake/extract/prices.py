@@ -29,7 +29,9 @@ _SIGN_AS_MARK = re.compile(r"(?<![\d.,€])(\d{1,3}(?:[ .]\d{3})*|\d+) ?€ ?(\d
 _RAISED_CENTS = re.compile(r"(\.\d{3}|\d)[.,]? ?([⁰¹²³⁴-⁹]{2})(?![⁰¹²³⁴-⁹])")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _PERCENT = re.compile(r"[-−–]?\d[\d.,]{0,5} ?%|(?<!\d)(?<!\d )%\d\d?(?![\d.,])")  # Turkish: %18
-_PER = re.compile(r"(?:/|\b(?:per|pro|je|par|por|за)) ?\Z", re.IGNORECASE)
+_PER_WORDS = "per|pro|je|par|por|za|за"
+_PER = re.compile(rf"(?:/|\b(?:{_PER_WORDS})) ?\Z", re.IGNORECASE)
+_ONE = re.compile(rf"(\A|(?:\A|(?<=[ (]))(?:{_PER_WORDS}) |/ ?)1 ?(?=[^\W\d])", re.IGNORECASE)
 _SMALL_CHANGE = re.compile(
     r" ?(?:¢|(?:p|c|ct|cents?|centimes?|centavos?|pence|øre|öre|gr|коп|kuruş|paise|fils)"
     r"\b(?![./]\w))",
@@ -106,7 +108,7 @@ class _Doubt(Exception):
 
 def _plain(text: str, decimal_mark: str | None) -> str:
     """With each amount as one figure, and no figure left in a percentage."""
-    text = plain_digits(text)
+    text = _ONE.sub(_without_one, plain_digits(text))
     if not text.isascii():
         text = _SIGN_AS_MARK.sub(rf"\1{decimal_mark or ','}\2 €", text)
         text = _RAISED_CENTS.sub(
@@ -116,6 +118,12 @@ def _plain(text: str, decimal_mark: str | None) -> str:
             text,
         )
     return _SPACED_DECIMALS.sub(r"\1", _PERCENT.sub(" %", text) if "%" in text else text)
+
+
+def _without_one(one: re.Match[str]) -> str:
+    """The 1 of "$5 per 1 pc" counts the item, if a currency shows which number is the amount."""
+    unit = FIGURE.split(one.string[one.end() :], maxsplit=1)[0]
+    return one[1] if label_of(unit, last=True).counts and currency_in(one.string) else one[0]
 
 
 def _amounts(

@@ -13,6 +13,7 @@ _TOKEN = re.compile(
     rf"[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0dff])+|\d+(?:[.,/:-]\d+)*|\S"
 )
 _ACCENTS = re.compile(r"[\u0300-\u036f\u064b-\u0655\ufe0f\u200b-\u200f\u202a-\u202e\u061c]")
+_SHORTEST_STEM, _LONGEST_ENDING = 5, 3  # shorter stems are too often those of other words
 _LETTERS = str.maketrans("ıłđ’–—−_", "ild'--- ")
 
 
@@ -29,29 +30,54 @@ def load(name: str) -> dict[str, Any]:
 
 
 class Phrases:
-    """Each table gives, for a role, the phrases that play it, with commas between them."""
+    """Each table gives, for a role, the phrases that play it, with commas between them.
 
-    def __init__(self, *tables: Mapping[str, str]) -> None:
+    `endings` are those by which words agree in gender, number and case. A phrase is also known with
+    another of them, unless it could then play two roles.
+    """
+
+    def __init__(self, *tables: Mapping[str, str], endings: str = "") -> None:
         self._roles = {
             tuple(tokens_of(phrase)): role
             for table in tables
             for role, phrases in table.items()
             for phrase in phrases.split(",")
         }
-        self.first_words = {phrase[0] for phrase in self._roles if phrase}
+        self._endings = frozenset(tokens_of(endings.replace(",", " ")))
+        self._inflected: dict[tuple[str, ...], str | None] = {}
+        for phrase, role in self._roles.items():
+            stems = tuple(map(self._stem, phrase))
+            self._inflected[stems] = role if self._inflected.get(stems, role) == role else None
+        self._first_stems = {stems[0] for stems in self._inflected if stems}
         self._longest = max(map(len, self._roles))
+
+    def knows_any(self, tokens: Sequence[str]) -> bool:
+        return not self._first_stems.isdisjoint(map(self._stem, tokens))
+
+    def is_listed(self, words: str) -> bool:
+        """Whether a phrase is known with these very endings."""
+        return tuple(words.split()) in self._roles
 
     def roles(self, tokens: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Each role with its words. The longest phrase wins."""
+        words, stems = tuple(tokens), tuple(map(self._stem, tokens))
         at = 0
-        while at < len(tokens):
-            size, role = 1, UNKNOWN
-            if tokens[at] in self.first_words:
-                sizes = range(min(self._longest, len(tokens) - at), 0, -1)
-                known = ((n, self._roles.get(tuple(tokens[at : at + n]))) for n in sizes)
-                size, role = next(((n, found) for n, found in known if found), (1, UNKNOWN))
-            yield role, " ".join(tokens[at : at + size])
-            at += size
+        while at < len(words):
+            end, role = at + 1, UNKNOWN
+            if stems[at] in self._first_stems:
+                known = (
+                    (to, self._roles.get(words[at:to]) or self._inflected.get(stems[at:to]))
+                    for to in range(min(at + self._longest, len(words)), at, -1)
+                )
+                end, role = next(((to, found) for to, found in known if found), (end, role))
+            yield role, " ".join(words[at:end])
+            at = end
+
+    def _stem(self, word: str) -> str:
+        for cut in range(max(len(word) - _LONGEST_ENDING, _SHORTEST_STEM), len(word)):
+            if word[cut:] in self._endings:
+                return word[:cut]
+        return word
 
 
 def wording_of(words: Sequence[str]) -> str:
