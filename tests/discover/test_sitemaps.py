@@ -1,6 +1,7 @@
 import pytest
 from support.listing import URL, Drive, failed, source_with
 
+from stocktake.discover import with_verdicts
 from stocktake.extract import Extractor
 from stocktake.model.http import Response
 from stocktake.model.pages import Listing
@@ -38,6 +39,32 @@ def test_files_keeps_only_some_children():
 
 def test_a_sitemap_with_no_items_is_not_complete():
     assert Drive(ROUTE, site(index=Listing())).stops == ["empty"]
+
+
+def shards(second):
+    index = Listing(follow=[BASE + "items-1", BASE + "items-2"])
+    return site(index=index, **{"items-1": POSTS, "items-2": second})
+
+
+def test_an_emptied_child_is_not_an_end_until_that_is_accepted():
+    run = Drive(ROUTE, shards(Listing(ids=["a"], rows=1)))
+    for second, stop in [(None, "error"), (Listing(), "shrunk"), (Listing(), "shrunk")]:
+        run = Drive(ROUTE, shards(second), run.memory)
+        assert run.stops == [stop]
+    accepted = with_verdicts({"search": run.memory}, {run.planner.alerts()[0].id})["search"]
+    outcome = Drive(ROUTE, shards(Listing()), accepted).outcome
+    assert (outcome.complete, outcome.may_be_capped) == (True, False)
+
+
+def test_an_empty_file_in_a_series_is_doubted_when_first_seen():
+    first = Drive(ROUTE, shards(Listing()))
+    assert (first.outcome.may_be_capped, first.notices) == (True, ["may_be_capped"])
+    assert not Drive(ROUTE, shards(Listing()), first.memory).outcome.may_be_capped
+
+
+def test_an_empty_file_of_another_kind_is_fine():
+    outcome = Drive(ROUTE, site(index=INDEX, posts=POSTS, pages=Listing())).outcome
+    assert (outcome.complete, outcome.may_be_capped) == (True, False)
 
 
 def test_endless_nesting_stops():

@@ -18,7 +18,7 @@ def plan_route(source: Source, name: str, memory: dict[str, Any], now: float) ->
         if route.file:
             return ListPlanner(name, route, now)
         if route.sitemap:
-            return SitemapPlanner(name, route, now)
+            return SitemapPlanner(name, route, memory, now)
         return ListingPlanner(source, name, memory, now)
     except Mistake as mistake:
         key = f"routes.{name}.{mistake.key}".rstrip(".")
