@@ -46,6 +46,7 @@ class _Clause(NamedTuple):
     asks: bool = False  # it waits for a count, as "Quantity" does
     promises: bool = False  # it speaks of another time
     ships: bool = False
+    reorders: bool = False  # orders are taken when the stock is gone
     muddled: bool = False
     unknown: tuple[str, ...] = ()
 
@@ -70,6 +71,8 @@ def _read(text: str) -> Stock | None:
     is_open = text.rstrip().endswith((":", "："))  # "In stock:", before a script fills it in
     if state is None or (state == IN and (is_open or any(clause.promises for clause in clauses))):
         return None
+    if state == OUT and any(clause.reorders for clause in clauses):
+        state = "BackOrder"
     return Stock(state, wording_of([word for clause in clauses for word in clause.unknown]))
 
 
@@ -130,7 +133,8 @@ def _meaning(parse: list[tuple[str, str]], after_ships: bool) -> _Clause:
         said = [role for role in roles if role != "filler"]
         if "not" in roles or ("ships", IN) in pairwise(said):  # "delivery is available"
             return _Clause(muddled=True)
-    return _stock_in(parse)._replace(ships=ships, unknown=unknown)
+    clause = _stock_in(parse, ships)
+    return clause._replace(ships=ships, unknown=unknown, reorders="reorders" in roles)
 
 
 def _with_heading(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -174,13 +178,13 @@ def _without_delivery(parse: list[tuple[str, str]]) -> list[tuple[str, str]]:
     return parse[:start] + [one for one in parse[start:] if one[0] not in ("time", "number")]
 
 
-def _stock_in(parse: list[tuple[str, str]]) -> _Clause:
-    roles = [role for role, _ in parse if role not in ("filler", "ships")]
+def _stock_in(parse: list[tuple[str, str]], ships: bool) -> _Clause:
+    roles = [role for role, _ in parse if role not in ("filler", "ships", "reorders")]
     states = _STATES.intersection(roles)
     if states & {"PreOrder", "BackOrder"}:
         states -= {IN}  # "available to pre-order"
     if "time" in roles or "later" in roles:
-        return _Clause(min(states - {IN, OUT}, default=None), promises=True)
+        return _Clause(_despite_a_time(states, roles, ships), promises=True)
     numbers = [words for role, words in parse if role == "number"]
     if len(states) > 1 or len(numbers) > 1:
         return _Clause(muddled=True)
@@ -190,6 +194,12 @@ def _stock_in(parse: list[tuple[str, str]]) -> _Clause:
     if "not" in roles:
         return _negated(roles, state)
     return _counted(roles, state, numbers[0] if numbers else None)
+
+
+def _despite_a_time(states: frozenset[str], roles: list[str], ships: bool) -> str | None:
+    """In "back order due in 2 weeks" the goods are to come. In "pre-order soon", the state is."""
+    lasting = _STATES - {IN, OUT} if ships else {"BackOrder", "MadeToOrder"}
+    return None if "not" in roles else min(states.intersection(lasting), default=None)
 
 
 def _negated(roles: list[str], state: str | None) -> _Clause:
