@@ -81,7 +81,7 @@ def real(bench):
 
     def page(number):
         # Each copy differs, so that no tool can skip one, and ends in two values that we can check.
-        known = '<p id="bench-sku">{sku}</p><p id="bench-price">${price}.00</p>'
+        known = '<p id="bench-sku">{sku}</p><p id="bench-price">{price}.00 USD</p>'
         before, end, after = originals[number % len(originals)].rpartition("</body>")
         return before + known.format(**truth(number)) + end + after
 
