@@ -8,7 +8,7 @@ from parsel import css2xpath
 JOB = json.loads(Path("job.json").read_text())
 _CONVERT = {
     "text": lambda text: " ".join(text.split()),
-    "price": lambda text: float(text.lstrip("$")),
+    "price": lambda text: float(text.strip("$ USD")),
     "number": float,
     "integer": int,
 }
