@@ -149,3 +149,11 @@ def test_the_period_is_told_in_words(market, since, said):
     market.offer("a", row("x"))
     done = CliRunner().invoke(main, ["digest", str(market.folder), "--since", since])
     assert done.output == f"{said}: nothing changed.\n"
+
+
+def test_a_price_in_another_currency_has_not_dropped(market):
+    market.offer("a", row("x"))
+    market.offer("a", row("x", "€90.00"))
+    stocktake.review(market.path("a"), verdict="accept")
+    assert [one["price"] for one in stocktake.export(market.path("a"))] == [90]
+    assert keys(stocktake.digest(market.folder)) == {}

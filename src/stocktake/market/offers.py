@@ -101,11 +101,7 @@ def offers_in(
         if roles.variant:
             title = list(map(_full_title, title, read[roles.variant]))
         marked = currencies(source, roles.price, batch) if roles.price else nothing
-        # A field of its own says which dollar a "$" is.
-        currency = [
-            code if code and (not mark or _may_mean(mark, code)) else mark
-            for mark, code in zip(marked, stated, strict=True)
-        ]
+        currency = map(_currency, marked, stated)
         confirmed = [
             row.status == "live"
             and needed.isdisjoint(row.unknown)
@@ -117,6 +113,11 @@ def offers_in(
         named = [source.name] * len(batch)
         made = map(Offer, named, keys, title, amounts, currency, stock, confirmed, url)
         yield from zip(batch, made, *others, strict=True)
+
+
+def _currency(mark: str | None, code: str | None) -> str | None:
+    """A field of its own says which dollar a "$" is."""
+    return code if code and (not mark or _may_mean(mark, code)) else mark
 
 
 def obstacle(offer: Offer, currency: str | None) -> str | None:
