@@ -247,6 +247,8 @@ def test_a_last_reply_may_not_warn_of_what_the_others_did_not(usual, last, is_en
         ("", '<div role="alert">Søgningen blev afbrudt</div>', False),
         ("", '<p class="msg msg--warning">Søgningen blev afbrudt</p>', False),
         ("", "<p>These results may be incomplete.</p>", False),
+        ("", '<div class="skeleton loading">Henter varer…</div>', False),
+        ('<p class="loading">Henter</p>', '<p class="loading">Henter</p>', True),
         ("", '<p class="alert alert-info" role="alert">Det var det hele</p>', True),
         ("", '<p class="error" hidden>Søgningen blev afbrudt</p>', True),
         ("", '<p role="alert">No more products</p>', True),

@@ -18,7 +18,11 @@ from stocktake.model.http import Response
 
 _STATUS = ("status", "code", "statuscode", "status_code", "result", "success", "ok", "state")
 _FEW_WORDS = 3
-_ALERTS = "body :is([role=alert],[class*=alert i],[class*=warn i],[class*=error i])"
+_ALERTS = (
+    "body :is([role=alert],[class*=alert i],[class*=warn i],[class*=error i],"
+    "[aria-busy=true],[class*=loading i],[class*=skeleton i])"
+)
+_STILL_LOADING = re.compile(r"\b(?:loading|skeleton)\b", re.IGNORECASE)
 
 
 class LastPages:
@@ -114,6 +118,7 @@ def _unless_none(said: str) -> str:
 def _is_alert(element: Element) -> bool:
     said = hints(element)
     is_marked = element.attr("role") == "alert" or words.ALERT_HINT.search(said)
+    is_marked = is_marked or element.attr("aria-busy") == "true" or _STILL_LOADING.search(said)
     is_calm = words.CALM_HINT.search(said) or words.ASIDE_HINT.search(said)
     return bool(is_marked) and not is_calm and not is_hidden(element)
 

@@ -32,7 +32,7 @@ def page(template: str, ledger: Ledger, **shown: Any) -> str:
 
 
 def saved(name: str, write: Callable[[BinaryIO], object]) -> Response:
-    file = TemporaryFile()  # noqa: SIM115 (closed once it is sent)
+    file: Any = TemporaryFile()  # noqa: SIM115 (closed once it is sent; on Windows, a wrapper)
     write(file)
     file.seek(0)
     return send_file(file, "application/octet-stream", as_attachment=True, download_name=name)
