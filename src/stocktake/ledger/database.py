@@ -94,6 +94,9 @@ class Database(ABC):
             found += self.rows(listed, [*first, *some])
         return found
 
+    def release_memory(self) -> None:  # noqa: B027 (a server keeps its own cache)
+        """Let go of what is cached."""
+
     def batches(
         self, sql: str, parameters: Sequence[Any] = (), after: str | int = ""
     ) -> Iterator[list[Row]]:

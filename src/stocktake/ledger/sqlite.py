@@ -179,6 +179,9 @@ class SQLite(Database):
     def columns(self, table: str) -> list[str]:
         return [name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", [table])]
 
+    def release_memory(self) -> None:
+        self.rows("PRAGMA shrink_memory")
+
     def open_staging(self) -> None:
         if not self._staging_open:
             self.execute("ATTACH ? AS staging", [str(self._staging_path)])

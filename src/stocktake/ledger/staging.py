@@ -41,6 +41,7 @@ CREATE TABLE {staging}ranks (routes BIGINT NOT NULL, address {key} NOT NULL, pos
 CREATE TABLE {staging}listings (request BIGINT PRIMARY KEY, evidence BIGINT NOT NULL)
 """
 _FLUSH_SECONDS, _FLUSH_ROWS, _FLUSH_BYTES = 1.0, 50_000, 48_000_000
+_FEW_ROWS, _RELEASE_SECONDS = 20, 5.0
 _ROW = "key, kind, routes, evidence, digest, position, body"  # all that most rows have
 
 
@@ -87,6 +88,7 @@ class Staging:
         self._rows: list[Row] = []
         self._sightings: list[Row] = []
         self._listings: dict[int, int] = {}
+        self._release_at = 0.0
         self._flushed_at = time.monotonic()
 
     def _resumable(self, fingerprint: str) -> Head | None:
@@ -226,6 +228,10 @@ class Staging:
             self.db.insert("staged", SIGHTING, sightings)
             self.db.insert("listings", "request, evidence", listings, "ON CONFLICT DO NOTHING")
             self.frontier.write()
+        # A slow crawl needs no cache, and hundreds of them may share a process.
+        if len(evidence) + len(rows) < _FEW_ROWS and time.monotonic() >= self._release_at:
+            self.db.release_memory()
+            self._release_at = time.monotonic() + _RELEASE_SECONDS
             self.hints.write()
         self._flushed_at = time.monotonic()
 
