@@ -228,11 +228,11 @@ class Staging:
             self.db.insert("staged", SIGHTING, sightings)
             self.db.insert("listings", "request, evidence", listings, "ON CONFLICT DO NOTHING")
             self.frontier.write()
+            self.hints.write()
         # A slow crawl needs no cache, and hundreds of them may share a process.
         if len(evidence) + len(rows) < _FEW_ROWS and time.monotonic() >= self._release_at:
             self.db.release_memory()
             self._release_at = time.monotonic() + _RELEASE_SECONDS
-            self.hints.write()
         self._flushed_at = time.monotonic()
 
     def index(self) -> None:
